@@ -1,0 +1,1 @@
+"""Carries out decisions. Every write passes the gate."""

@@ -1,0 +1,1 @@
+"""Keeps what the watches report, and works through it key by key."""

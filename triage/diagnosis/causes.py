@@ -1,0 +1,43 @@
+"""The categories, and the causes in each."""
+
+from enum import StrEnum
+
+
+class Category(StrEnum):
+    CONFIG = "ConfigIssue"
+    INFRASTRUCTURE = "InfrastructureIssue"
+    CONTAINER = "ContainerFailure"
+    DISRUPTION = "Disruption"
+    WAITING = "Waiting"
+    UNKNOWN = "Unknown"
+
+
+CAUSES: dict[Category, tuple[str, ...]] = {
+    Category.CONFIG: (
+        "InvalidImageName",
+        "ErrImageNeverPull",
+        "ImageNotFound",
+        "ImagePullDenied",
+        "MissingSecret",
+        "MissingConfigMap",
+        "MissingKey",
+        "MissingVolumeClaim",
+        "InvalidVolume",
+        "InvalidContainerConfig",
+        "BadCommand",
+        "PodRejected",
+    ),
+    Category.INFRASTRUCTURE: (
+        "RegistryUnavailable",
+        "VolumeUnavailable",
+        "SandboxFailed",
+        "RuntimeFailure",
+        "AdmissionUnavailable",
+    ),
+    Category.CONTAINER: ("ExitCode", "OOMKilled", "StorageLimitExceeded"),
+    Category.DISRUPTION: ("Evicted", "Preempted", "NodeShutdown", "NodeRejected", "GangTimeout"),
+    Category.WAITING: ("Unschedulable", "Gated", "Queued", "QuotaExceeded"),
+    Category.UNKNOWN: (),  # its cause is Kubernetes' own reason
+}
+
+CATEGORY_OF: dict[str, Category] = {cause: category for category, causes in CAUSES.items() for cause in causes}

@@ -1,0 +1,1 @@
+"""Policies: reading them, and deciding what they ask for a diagnosis."""

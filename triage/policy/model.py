@@ -1,0 +1,144 @@
+"""Policies as the rest of the program sees them: validated, compiled and immutable."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import Literal, Protocol
+
+from triage.diagnosis.causes import Category
+
+API_VERSION = "podtriage.io/v1alpha1"
+
+
+class Action(StrEnum):
+    """In order of width: when several are due, the last one wins."""
+
+    SKIP = "Skip"
+    REPORT = "Report"
+    FAIL_POD = "FailPod"
+    FAIL_JOB = "FailJob"
+    FAIL_JOB_SET = "FailJobSet"
+    FAIL_GANG = "FailGang"
+
+    @property
+    def ends(self) -> bool:
+        return self not in (Action.SKIP, Action.REPORT)
+
+    @property
+    def width(self) -> int:
+        return list(Action).index(self)
+
+
+class Mode(StrEnum):
+    ENFORCE = "Enforce"
+    AUDIT = "Audit"
+
+
+class Regex(Protocol):
+    """A compiled RE2 expression."""
+
+    @property
+    def pattern(self) -> str: ...
+
+    def search(self, text: str) -> object | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class ExitCodes:
+    ranges: tuple[tuple[int, int], ...]  # both ends included
+    negated: bool = False  # the NotIn operator
+
+    def matches(self, code: int) -> bool:
+        return code != 0 and any(low <= code <= high for low, high in self.ranges) != self.negated
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    values: frozenset[str] = frozenset()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        if self.operator in ("In", "NotIn"):
+            return (labels.get(self.key) in self.values) == (self.operator == "In")
+        return (self.key in labels) == (self.operator == "Exists")
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    """A label selector. Each entry of `matchLabels` is an In requirement."""
+
+    requirements: tuple[Requirement, ...]
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return all(requirement.matches(labels) for requirement in self.requirements)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An empty set or None leaves a field out."""
+
+    categories: frozenset[Category] = frozenset()
+    causes: frozenset[str] = frozenset()
+    reasons: frozenset[str] = frozenset()
+    message: Regex | None = None
+    exit_codes: ExitCodes | None = None
+    containers: frozenset[str] = frozenset()
+    selector: Selector | None = None
+    owner_kinds: frozenset[str] = frozenset()
+    requests: frozenset[str] = frozenset()
+    min_failures: int | None = None
+    others_started: bool | None = None
+    superseded: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    policy: str
+    name: str
+    match: Match
+    action: Action
+    mode: Mode = Mode.ENFORCE  # its own, or else its policy's
+    after: timedelta | None = None  # None takes the diagnosis' default
+    hint: str = ""
+    gang_label: str | None = None  # FailGang only: the label whose value names the gang
+    line: int = field(default=0, compare=False)
+
+    @property
+    def id(self) -> str:
+        return f"{self.policy}/{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    name: str
+    namespace: str | None  # None for a ClusterTriagePolicy
+    rules: tuple[Rule, ...]
+    namespace_selector: Selector | None = None
+    mandatory: bool = False
+    paused: bool = False  # holds every ending in the policy's scope
+    source: str = field(default="", compare=False)  # the file or resource that it came from
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An error or a warning about a policy. `line` counts from 1, and is 0 where there is none."""
+
+    source: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}: {self.message}" if self.line else f"{self.source}: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """What one file or one custom resource gave. It has policies or errors, never both."""
+
+    source: str
+    policies: tuple[Policy, ...] = ()
+    errors: tuple[Problem, ...] = ()
+    # With errors: the namespaces that the source may have spoken for. None means all of them.
+    scope: frozenset[str] | None = None

@@ -1,0 +1,1 @@
+"""Logs, metrics and the endpoints that serve them."""

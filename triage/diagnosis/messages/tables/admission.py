@@ -1,0 +1,93 @@
+"""A Job's FailedCreate events. The pod's name is new in every attempt, so nothing here captures it."""
+
+from triage.diagnosis.messages.tables import passing
+from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
+
+ENTRIES = (
+    Entry(
+        UNKNOWN,
+        r"because it is being terminated|namespace (?:{} )?is (?:being deleted|terminating)",
+        "Run the Job somewhere else, since {namespace} is being deleted.",
+    ),
+    Entry(
+        "QuotaExceeded",
+        r"exceeded quota: {name}",
+        "Wait for other pods to finish, request less, or have ResourceQuota {ns}{name} raised.",
+    ),
+    Entry(
+        "AdmissionUnavailable",
+        r"failed calling (?:admission )?webhook {name}",
+        "Wait, or ask a cluster administrator to check admission webhook {name}.",
+    ),
+    Entry(
+        "AdmissionUnavailable",
+        r"serviceaccounts? {name} not found",
+        "Wait for Kubernetes to create ServiceAccount {ns}default, or ask a cluster administrator why it has not.",
+        named="default",
+    ),
+    Entry("AdmissionUnavailable", passing.ANY),
+    Entry(
+        "AdmissionUnavailable",
+        r"status unknown for quota|operation cannot be fulfilled|object has been modified|no API token found"
+        r"|not yet|not (?:ready|synced|synchronized|started|initialized)|no endpoints available|\bpanic[: ]"
+        r"|failed to configure (?:policy|binding)|unable to find annotation|{} already exists|: Unauthorized$"
+        r"|(?:failed to|unable to|could not|couldn't|cannot) (?:get|list|fetch|connect|reach|contact|query|retrieve)\b"
+        r"|error (?:getting|listing|fetching|connecting|contacting|querying|retrieving)\b",
+    ),
+    # Quotas that webhooks keep.
+    Entry(
+        "QuotaExceeded",
+        r"(?:insufficient|not enough|over|out of) quota|\bexceed\w* .{0,60}quota|quota.{0,60} (?:exceed|full|exhaust)",
+    ),
+    # Permanent.
+    Entry(
+        "PodRejected",
+        r"error looking up service account {}: serviceaccounts? {name} not found",
+        "Create ServiceAccount {ns}{name}, or correct the pod's serviceAccountName.",
+    ),
+    Entry(
+        "PodRejected",
+        r"no PriorityClass with name {name} was found",
+        "Create PriorityClass {name}, or correct the pod's priorityClassName.",
+    ),
+    Entry(
+        "PodRejected",
+        r"RuntimeClass {name} not found",
+        "Create RuntimeClass {name}, or correct the pod's runtimeClassName.",
+    ),
+    Entry(
+        "PodRejected",
+        r"violates PodSecurity {name}",
+        "Change the pod's security settings as the message lists, to meet level {name} of {namespace}.",
+    ),
+    Entry(
+        "PodRejected",
+        r"failed quota: {name}: must specify",
+        "Give every container the requests and limits that ResourceQuota {ns}{name} asks for.",
+    ),
+    Entry(
+        "PodRejected",
+        r"(?:maximum|minimum) \S+ usage per (?:Container|Pod)|limit to request ratio per",
+        "Bring the pod's requests and limits within the LimitRange of {namespace}.",
+    ),
+    Entry(
+        "PodRejected",
+        r"unable to validate against any (?:security context constraint|pod security policy)",
+        "Change the pod's security settings, or let its ServiceAccount use a security constraint that allows them.",
+    ),
+    Entry(
+        "PodRejected",
+        r"admission webhook {name} denied the request",
+        "Change the pod template as the message asks, so that admission webhook {name} accepts it.",
+    ),
+    Entry(
+        "PodRejected",
+        r"ValidatingAdmissionPolicy {name} (?:with binding {} )?denied request",
+        "Change the pod template as the message asks, so that ValidatingAdmissionPolicy {name} accepts it.",
+    ),
+    Entry(
+        "PodRejected",
+        r"\bPod {} is invalid: |pod node label selector (?:labels )?conflicts?|pod tolerations .{0,80}conflict"
+        r"|image policy webhook backend denied|does not reference (?:that|those) secret|must not be provided in pod spec",
+    ),
+)

@@ -1,0 +1,86 @@
+"""Creating and starting a container: containerd, CRI-O and Docker, over runc, crun or gVisor."""
+
+from triage.diagnosis.messages.tables import passing
+from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
+
+# A missing runtime or hook on the node is also "executable file not found", so the words before it matter.
+_EXEC = r'(?:^|container process: |container init: |container process caused:? "?|oci runtime error: )exec:? {name}: '
+_COMMAND_FIX = "Correct the command of {container}, since {image} has no program {name}."
+_MODE_FIX = "Make {name} an executable file in {image}, or correct the command of {container}."
+
+ENTRIES = (
+    # A hook's message quotes the program's own output, which could say anything.
+    Entry(
+        UNKNOWN,
+        fix="Read the pod's events to see why the postStart hook of {container} failed.",
+        reasons=("PostStartHookError", "FailedPostStartHook"),
+    ),
+    Entry("RuntimeFailure", reasons=("PreStartHookError", "PreCreateHookError")),
+    Entry(
+        "RuntimeFailure",
+        r"container init was OOM-killed|memory limit too low",
+        "Check that the memory limit of {container} has a unit such as Mi, and is large enough to start it.",
+    ),
+    Entry("RuntimeFailure", passing.ANY),
+    # Races with an earlier attempt, the sandbox or image clean-up.
+    Entry(
+        "RuntimeFailure",
+        r"failed to reserve container name|name (?:{} )?is (?:reserved|already in use)|already exists"
+        r"|sandbox (?:container )?{} (?:is not running|not found)|failed to (?:find|get) sandbox|no running task"
+        r"|failed to (?:resolve|get) image|(?:image|layer) not known|no such (?:image|container)|error unpacking image"
+        r"|(?:snapshot|content digest|blob) {}:? (?:not found|does not exist)|cannot start a (?:stopped )?container"
+        r"|can't get final child's PID|namespace path: lstat|failed to start containerd task {}: No such file",
+    ),
+    # The node's own software and devices.
+    Entry(
+        "RuntimeFailure",
+        r"unable to retrieve OCI runtime error|fork/exec|failed to start shim|error running (?:\w+ )?hook|running hook"
+        r"|error executing hook|\bCDI device|nvml error|(?:apply|setting) cgroup|cannot load seccomp profile"
+        r"|apparmor profile not found|is not a shared (?:or slave )?mount|error gathering device information",
+    ),
+    Entry(
+        "VolumeUnavailable",
+        r"error mounting {}.{0,400}no such file or directory|failed to (?:mkdir|stat) {}|creating mount source path",
+        "Wait, or ask a cluster administrator to check why the node cannot mount the volumes of {container}.",
+    ),
+    # Permanent.
+    Entry("BadCommand", _EXEC + r"(?:executable file not found|(?:stat {}: )?no(?: such file|t a dir))", _COMMAND_FIX),
+    Entry("BadCommand", r"(?:executable file|error finding executable) {name} (?:not found|in PATH)", _COMMAND_FIX),
+    Entry("BadCommand", _EXEC + r"(?:(?:stat {}: )?permission denied|is a directory)", _MODE_FIX),
+    Entry(
+        "BadCommand",
+        r"open executable: (?:permission denied|operation not permitted)|{} is not (?:an? )?executable"
+        r"|(?:^|failed: |error: )executable file not found in \$PATH",
+    ),
+    Entry(
+        "BadCommand",
+        r"(?:^|(?<!fork/)\bexec (?:container process )?{}: |user process caused:? \"?)exec format error",
+        "Build {image} for the node's processor, and start any script in it with a #! line.",
+    ),
+    Entry("BadCommand", r"no command specified", "Set a command for {container}, since {image} has none of its own."),
+    Entry(
+        "InvalidContainerConfig",
+        r"unable to find (?:user|group) {}: no matching entries|\bno (?:users|groups) found",
+        "Set runAsUser and runAsGroup of {container} to numbers, since {image} lacks the user or group that it names.",
+    ),
+    Entry(
+        "InvalidContainerConfig",
+        r"chdir to cwd \({name}\).{0,40} failed: (?:no such file|not a directory|permission denied)",
+        "Set the workingDir of {container} to a directory that its user may enter, instead of {name}.",
+    ),
+    Entry(
+        "InvalidContainerConfig",
+        r"invalid environment variable|setenv: invalid argument|contains (?:a )?nul+ byte|argument list too long",
+        "Remove binary or very large values from the environment and arguments of {container}.",
+    ),
+    Entry(
+        "InvalidContainerConfig",
+        r"minimum memory limit allowed|set memory limit \d+ too low",
+        "Raise the memory limit of {container}, and check that it has a unit such as Mi.",
+    ),
+    Entry(
+        "InvalidVolume",
+        r"mount a directory onto a file|error mounting {}.{0,400}not a directory|\bmount {} to {}: not a directory",
+        "Correct the mountPath and subPath in {container}, so that no directory is mounted on a file or the reverse.",
+    ),
+)

@@ -119,6 +119,7 @@ class Policy:
     mandatory: bool = False
     paused: bool = False  # holds every ending in the policy's scope
     source: str = field(default="", compare=False)  # the file or resource that it came from
+    line: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,155 @@
+"""Reads the policies in one file's content, or in one custom resource."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from triage.policy.model import Loaded, Policy, Problem
+from triage.policy.reading.fields import Choice, Ignored, Key, ListOf, Place, Record
+from triage.policy.reading.labels import DNS_LABEL
+from triage.policy.reading.limits import MAX_DOCUMENTS
+from triage.policy.reading.nodes import Entries, Items, Node, child, from_json, is_null, text_at
+from triage.policy.reading.parsing import parse
+from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
+from triage.policy.reading.problems import Problems, UnreadableError, closest, quoted
+from triage.text import printable
+
+_KIND = Choice("kind", [*POLICIES, *LISTS])
+_LIST = Record(
+    {
+        "items": Key(ListOf(Ignored(), MAX_DOCUMENTS, may_be_empty=True), "", required=True),
+        **dict.fromkeys(("apiVersion", "kind", "metadata"), Key(Ignored(), "", may_be_null=True)),
+    },
+    lambda values, _: values,
+)
+
+
+def read_text(text: str, source: str) -> Loaded:
+    """Read policies from YAML or JSON that is not in a namespace's folder."""
+    return _read(text, source, None)
+
+
+def read_bytes(data: bytes, source: str, namespace: str | None = None) -> Loaded:
+    """Read a file's content. With `namespace`, it may speak for that namespace alone."""
+    return _read(data, source, namespace)
+
+
+def read_resource(obj: Mapping[str, Any]) -> Loaded:
+    """Read one custom resource as the API server gives it."""
+    metadata = obj.get("metadata")
+    given = metadata if isinstance(metadata, Mapping) else {}
+    identity = {key: given[key] for key in ("namespace", "name") if given.get(key)}
+    namespace = str(identity["namespace"]) if "namespace" in identity else None
+    source = printable(f"{obj.get('kind', 'Policy')} {'/'.join(map(str, identity.values()))}")
+    problems = Problems(source)
+    # The rest belongs to the API server, and a newer one may add to it.
+    wanted = {key: obj[key] for key in ("apiVersion", "kind", "spec") if key in obj} | {"metadata": identity}
+    try:
+        if policy := _policy(from_json(wanted), Place(problems), None):
+            return Loaded(source, (policy,))
+    except UnreadableError as error:
+        problems.add(0, error.message)
+    return Loaded(source, errors=problems.in_order(), scope=frozenset({namespace}) if namespace else None)
+
+
+def describe(policy: Policy) -> str:
+    return f"{NAMESPACED} {policy.namespace}/{policy.name}" if policy.namespace else f"{CLUSTER} {policy.name}"
+
+
+def _read(content: bytes | str, source: str, namespace: str | None) -> Loaded:
+    if namespace is not None and not _is_namespace(namespace):
+        message = f"the folder {quoted(namespace)} under namespaces/ is not a valid name for a namespace"
+        return Loaded(source, errors=(Problem(source, 1, message),), scope=frozenset({namespace}))
+    problems = Problems(source)
+    parsed = parse(content, problems)
+    documents = list(_unlisted(parsed.documents, Place(problems)))
+    policies: dict[tuple[str | None, str], Policy] = {}
+    for node, place in documents:
+        if policy := _policy(node, place, namespace):
+            first = policies.setdefault((policy.namespace, policy.name), policy)
+            if first is not policy:
+                place.error(policy.line, f"{describe(policy)} is also defined on line {first.line}")
+    if not problems:
+        return Loaded(source, tuple(policies.values()))
+    if namespace is not None:
+        return Loaded(source, errors=problems.in_order(), scope=frozenset({namespace}))
+    return Loaded(source, errors=problems.in_order(), scope=_scope(parsed.documents) if parsed.complete else None)
+
+
+def _unlisted(documents: Sequence[Node], place: Place) -> Iterator[tuple[Node, Place]]:
+    """Yield each document, with a List's items in place of the List."""
+    for document in documents:
+        if text_at(document, "kind") not in LISTS:
+            yield document, place
+            continue
+        _LIST.read(document, place)
+        items = child(document, "items")
+        if isinstance(items, Items) and len(items.items) <= MAX_DOCUMENTS:
+            for index, item in enumerate(items.items):
+                if not is_null(item):
+                    yield item, place.key("items").index(index)
+
+
+def _policy(node: Node, place: Place, folder: str | None) -> Policy | None:
+    before = len(place.problems)
+    kind = _kind(node, place)
+    if kind is None:
+        return None
+    policy = POLICIES[kind].read(node, place)
+    metadata = child(node, "metadata")
+    named = metadata.values.get("namespace") if isinstance(metadata, Entries) else None
+    if folder is None:
+        if kind == NAMESPACED and isinstance(metadata, Entries) and named is None:
+            message = f"a {NAMESPACED} needs a namespace, unless its file is under namespaces/<name>/"
+            place.key("metadata").error(metadata.line, message)
+    elif kind == CLUSTER:
+        place.error((child(node, "kind") or node).line, f"a file under namespaces/{folder}/ may not hold a {CLUSTER}")
+    elif named and (other := text_at(named)) not in (None, folder):
+        message = f"a file under namespaces/{folder}/ may not speak for the namespace {quoted(str(other))}"
+        place.key("metadata").key("namespace").error(named.line, message)
+    if policy is None or len(place.problems) > before:
+        return None
+    return replace(policy, namespace=policy.namespace or folder, source=place.problems.source)
+
+
+def _kind(node: Node, place: Place) -> str | None:
+    """Return the kind to read `node` as. If it is misspelt, the one meant, so that the other errors are found too."""
+    if not isinstance(node, Entries):
+        advice = '; separate policies with "---", or put them in a List' if isinstance(node, Items) else ""
+        place.error(node.line, f"expected a policy: a mapping with apiVersion, kind, metadata and spec{advice}")
+        return None
+    kind = node.values.get("kind")
+    if kind is None:
+        slip = closest("kind", node.values)
+        advice = f"is {quoted(slip)} meant to be it?" if slip else f"give {NAMESPACED} or {CLUSTER}"
+        place.error(node.key_lines[slip] if slip else node.line, f'the field "kind" is missing; {advice}')
+        return None
+    word = text_at(kind) or ""
+    if word in LISTS:
+        place.error(kind.line, "a List may not hold another List")
+        return None
+    meant = word if word in POLICIES else closest(word, POLICIES)
+    if meant is None:
+        _KIND.read(kind, place.key("kind"))
+    return meant
+
+
+def _scope(documents: Sequence[Node]) -> frozenset[str] | None:
+    """Return the namespaces of a broken file, if it is plain that it speaks for no others."""
+    namespaces = set()
+    for document in documents:
+        items = child(document, "items") if text_at(document, "kind") in LISTS else None
+        for node in items.items if isinstance(items, Items) else [document]:
+            namespace = text_at(node, "metadata", "namespace")
+            if text_at(node, "kind") != NAMESPACED or namespace is None or not _is_namespace(namespace):
+                return None
+            namespaces.add(namespace)
+    return frozenset(namespaces) or None
+
+
+def _is_namespace(name: str) -> bool:
+    try:
+        DNS_LABEL.checked(name)
+    except ValueError:
+        return False
+    return True

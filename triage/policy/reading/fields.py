@@ -1,0 +1,342 @@
+"""Typed fields. Each reads a node and describes itself as a schema, so that the two cannot drift apart."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import Enum, auto
+from typing import Any, Generic, TypeVar
+
+from triage import durations
+from triage.policy.reading.limits import MAX_ENTRIES
+from triage.policy.reading.nodes import Entries, Items, Node, Scalar, is_null
+from triage.policy.reading.problems import Problems, escaped, quoted, suggest
+
+T = TypeVar("T")
+Schema = dict[str, Any]
+
+
+class Dialect(Enum):
+    JSON_SCHEMA = auto()
+    CRD = auto()  # Kubernetes' structural subset of OpenAPI 3, with CEL
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """The path of the field being read, and where its errors go."""
+
+    problems: Problems
+    path: str = ""
+
+    def key(self, key: str) -> "Place":
+        name = escaped(key[:80])
+        return Place(self.problems, f"{self.path}.{name}" if self.path else name)
+
+    def index(self, index: int) -> "Place":
+        return Place(self.problems, f"{self.path}[{index}]")
+
+    def error(self, line: int, message: str) -> None:
+        self.problems.add(line, f"{self.path}: {message}" if self.path else message)
+
+
+class Field(ABC, Generic[T]):
+    def read(self, node: Node, place: Place) -> T | None:
+        """Return the value, or report every error in it and return None."""
+        if place.problems.full:
+            return None
+        before = len(place.problems)
+        try:
+            if is_null(node):
+                raise ValueError("has no value; give one, or remove it")
+            value = self.convert(node, place)
+        except ValueError as error:
+            place.error(node.line, str(error))
+            return None
+        return value if len(place.problems) == before else None
+
+    @abstractmethod
+    def convert(self, node: Node, place: Place) -> T | None:
+        """Read a node that is not null. Raise ValueError, or report to `place`, if it is wrong."""
+
+    @abstractmethod
+    def schema(self, dialect: Dialect) -> Schema: ...
+
+
+def scalar(node: Node, wanted: str) -> Scalar:
+    """Return `node`, or raise ValueError if it is a list or a mapping."""
+    if not isinstance(node, Scalar):
+        raise ValueError(f"expected {wanted}, not {_described(node)}")
+    return node
+
+
+def _described(node: Node) -> str:
+    return quoted(node.text) if isinstance(node, Scalar) else "a list" if isinstance(node, Items) else "a mapping"
+
+
+def integer_or_string(dialect: Dialect, minimum: int, maximum: int, pattern: str) -> Schema:
+    kind: Schema = {"x-kubernetes-int-or-string": True} if dialect is Dialect.CRD else {"type": ["integer", "string"]}
+    return kind | {"minimum": minimum, "maximum": maximum, "pattern": pattern}
+
+
+@dataclass(frozen=True)
+class Text(Field[str]):
+    longest: int
+    pattern: str = ""
+    meaning: str = "text"  # what the pattern asks for, in words
+    may_be_empty: bool = False
+
+    def convert(self, node: Node, place: Place) -> str:
+        return self.checked(scalar(node, "text").text)
+
+    def checked(self, text: str) -> str:
+        if not text and not self.may_be_empty:
+            raise ValueError("is empty; give a value, or remove it")
+        if len(text) > self.longest:
+            raise ValueError(f"is longer than the limit of {self.longest} characters")
+        if self.pattern and not re.fullmatch(self.pattern, text):
+            raise ValueError(f"{quoted(text)} is not {self.meaning}")
+        return text
+
+    def schema(self, dialect: Dialect) -> Schema:
+        schema: Schema = {"type": "string", "maxLength": self.longest}
+        if not self.may_be_empty:
+            schema["minLength"] = 1
+        if self.pattern:
+            schema["pattern"] = self.pattern
+        return schema
+
+
+@dataclass(frozen=True)
+class Choice(Field[str]):
+    noun: str
+    choices: Sequence[str]
+    advice: Callable[[str], str] | None = None  # for a wrong word, in place of "did you mean"
+
+    def convert(self, node: Node, place: Place) -> str:
+        text = scalar(node, f"one {self.noun}").text
+        if text not in self.choices:
+            advice = self.advice(text) if self.advice else suggest(text, self.choices)
+            raise ValueError(f"unknown {self.noun} {quoted(text)}; {advice}")
+        return text
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return {"type": "string", "enum": [str(choice) for choice in self.choices]}
+
+
+class Flag(Field[bool]):
+    """`true` or `false`, or one of the older spellings that kubectl takes for them."""
+
+    def convert(self, node: Node, place: Place) -> bool:
+        value = scalar(node, "true or false")
+        word = value.text.lower()
+        if word not in ("true", "yes", "on", "y", "false", "no", "off", "n"):
+            raise ValueError(f"expected true or false, not {quoted(value.text)}")
+        if not value.plain:
+            raise ValueError(f"expected true or false without quotes, not the text {quoted(value.text)}")
+        return word in ("true", "yes", "on", "y")
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return {"type": "boolean"}
+
+
+@dataclass(frozen=True)
+class Count(Field[int]):
+    """A whole number, quoted or not. A leading zero is refused, because kubectl would read it as octal."""
+
+    digits: int = 6
+    may_be_zero: bool = False
+
+    @property
+    def _pattern(self) -> str:
+        return f"^({'0|' if self.may_be_zero else ''}[1-9][0-9]{{0,{self.digits - 1}}})$"
+
+    @property
+    def _bounds(self) -> tuple[int, int]:
+        return 0 if self.may_be_zero else 1, 10**self.digits - 1
+
+    def convert(self, node: Node, place: Place) -> int:
+        text = scalar(node, "a number").text
+        if not re.fullmatch(self._pattern, text):
+            low, high = self._bounds
+            raise ValueError(f"{quoted(text)} is not a whole number from {low} to {high} with no leading zero")
+        return int(text)
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return integer_or_string(dialect, *self._bounds, self._pattern)
+
+
+class Duration(Field[timedelta]):
+    def convert(self, node: Node, place: Place) -> timedelta:
+        text = scalar(node, "a duration such as 5m").text
+        if text != "0" and re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text):
+            raise ValueError(f"{text} has no unit; write {text}s for seconds or {text}m for minutes")
+        if not re.fullmatch(durations.PATTERN, text):
+            raise ValueError(f"{quoted(text)} is not a duration; write it like 90s, 5m or 1h30m")
+        return durations.parse_duration(text)
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return integer_or_string(dialect, 0, 0, durations.PATTERN)
+
+
+class Ignored(Field[object]):
+    """Anything at all, such as what the API server adds to an object."""
+
+    def convert(self, node: Node, place: Place) -> object:
+        return node
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return {}
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A rule across several values, written once for each thing that enforces it."""
+
+    message: str
+    broken_at: Callable[[Node], Iterable[int]]  # the lines that break it; the node may have other errors too
+    cel: str
+    json_schema: Schema | None = None  # None if JSON Schema cannot say it
+
+
+def _enforce(constraints: Sequence[Constraint], node: Node, place: Place) -> None:
+    for constraint in constraints:
+        for line in constraint.broken_at(node):
+            place.error(line, constraint.message)
+
+
+def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dialect) -> Schema:
+    if dialect is Dialect.CRD:
+        key, rules = "x-kubernetes-validations", [{"rule": each.cel, "message": each.message} for each in constraints]
+    else:
+        key, rules = "allOf", [each.json_schema for each in constraints if each.json_schema]
+    return schema | {key: rules} if rules else schema
+
+
+_EMPTY = "is empty, which could mean everything or nothing; fill it in, or remove it"
+
+
+@dataclass(frozen=True)
+class ListOf(Field[tuple[T, ...]]):
+    item: Field[T]
+    longest: int = MAX_ENTRIES
+    may_be_empty: bool = False
+    constraints: Sequence[Constraint] = ()
+
+    def convert(self, node: Node, place: Place) -> tuple[T, ...]:
+        if not isinstance(node, Items):
+            advice = "put it in [brackets]" if isinstance(node, Scalar) else 'start each entry with "- "'
+            raise ValueError(f"expected a list, not {_described(node)}; {advice}")
+        if not node.items and not self.may_be_empty:
+            raise ValueError(_EMPTY)
+        if len(node.items) > self.longest:
+            raise ValueError(f"has {len(node.items)} entries, more than the limit of {self.longest}")
+        values = [self.item.read(item, place.index(index)) for index, item in enumerate(node.items)]
+        _enforce(self.constraints, node, place)
+        return tuple(value for value in values if value is not None)
+
+    def schema(self, dialect: Dialect) -> Schema:
+        schema: Schema = {"type": "array", "maxItems": self.longest}
+        if not self.may_be_empty:
+            schema["minItems"] = 1
+        return _constrained(schema | {"items": self.item.schema(dialect)}, self.constraints, dialect)
+
+
+@dataclass(frozen=True)
+class MapOf(Field[dict[str, T]]):
+    """A mapping whose keys the user chooses. It may not be empty."""
+
+    key: Text
+    value: Field[T]
+    longest: int = MAX_ENTRIES
+
+    def convert(self, node: Node, place: Place) -> dict[str, T]:
+        if not isinstance(node, Entries):
+            raise ValueError(f'expected a mapping of "key: value", not {_described(node)}')
+        if not node.values:
+            raise ValueError(_EMPTY)
+        if len(node.values) > self.longest:
+            raise ValueError(f"has {len(node.values)} entries, more than the limit of {self.longest}")
+        values = {}
+        for key, item in node.values.items():
+            self.key.read(Scalar(node.key_lines[key], key, plain=False), place)
+            if (value := self.value.read(item, place.key(key))) is not None:
+                values[key] = value
+        return values
+
+    def schema(self, dialect: Dialect) -> Schema:
+        schema: Schema = {"type": "object", "minProperties": 1, "maxProperties": self.longest}
+        if dialect is Dialect.JSON_SCHEMA:
+            schema["propertyNames"] = self.key.schema(dialect)
+        return schema | {"additionalProperties": _keeping_null(self.value.schema(dialect), dialect)}
+
+
+@dataclass(frozen=True)
+class Key:
+    """One field of a record."""
+
+    field: Field[Any]
+    description: str
+    required: bool = False
+    may_be_null: bool = False  # null then means the same as leaving it out
+    default: object = None  # for the schemas to show; `build` must apply it too
+
+
+@dataclass(frozen=True)
+class Record(Field[T]):
+    """A mapping with fixed keys. If all is well, `build` gets the values that were given, and the line."""
+
+    keys: Mapping[str, Key]
+    build: Callable[[dict[str, Any], int], T]
+    may_be_empty: bool = True
+    constraints: Sequence[Constraint] = ()
+    advice: Mapping[str, str] = field(default_factory=dict)  # for keys that belong elsewhere
+
+    def convert(self, node: Node, place: Place) -> T | None:
+        if not isinstance(node, Entries):
+            raise ValueError(f"expected a mapping with fields such as {next(iter(self.keys))}, not {_described(node)}")
+        if not node.values and not self.may_be_empty:
+            raise ValueError(_EMPTY)
+        before = len(place.problems)
+        values: dict[str, Any] = {}
+        advised: list[str] = []
+        for name, item in node.values.items():
+            if place.problems.full:
+                return None
+            key = self.keys.get(name)
+            if key is None:
+                advised.append(self.advice.get(name) or suggest(name, self.keys))
+                place.error(node.key_lines[name], f"unknown field {quoted(name)}; {advised[-1]}")
+            elif not (key.may_be_null and is_null(item)):
+                values[name] = key.field.read(item, place.key(name))
+        for name, key in self.keys.items():
+            if key.required and name not in values and f'did you mean "{name}"?' not in advised:
+                place.error(node.line, f'the field "{name}" is missing')
+        if not advised:  # a misspelt key would seem to break them as well
+            _enforce(self.constraints, node, place)
+        return self.build(values, node.line) if len(place.problems) == before and not place.problems.full else None
+
+    def schema(self, dialect: Dialect) -> Schema:
+        schema: Schema = {"type": "object"}
+        if required := [name for name, key in self.keys.items() if key.required]:
+            schema["required"] = required
+        if not self.may_be_empty:
+            schema["minProperties"] = 1
+        if dialect is Dialect.JSON_SCHEMA:
+            schema["additionalProperties"] = False
+        schema["properties"] = {name: _property(key, dialect) for name, key in self.keys.items()}
+        return _constrained(schema, self.constraints, dialect)
+
+
+def _property(key: Key, dialect: Dialect) -> Schema:
+    schema = {"description": key.description} | key.field.schema(dialect)
+    if key.default is not None:
+        schema["default"] = key.default
+    if key.may_be_null and dialect is Dialect.JSON_SCHEMA and "type" in schema:
+        return schema | {"type": [schema["type"], "null"]}
+    return schema if key.required or key.may_be_null else _keeping_null(schema, dialect)
+
+
+def _keeping_null(schema: Schema, dialect: Dialect) -> Schema:
+    """The API server silently drops a null that is not nullable, which would widen a match. Kept, it is refused."""
+    return schema | {"nullable": True} if dialect is Dialect.CRD else schema

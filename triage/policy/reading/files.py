@@ -1,0 +1,69 @@
+"""Reads every policy file under some paths, and refuses policies that are defined twice."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from triage.policy.model import Loaded, Policy, Problem
+from triage.policy.reading.documents import describe, read_bytes
+from triage.policy.reading.finding import Found, find
+from triage.policy.reading.limits import MAX_FILE_BYTES
+from triage.policy.reading.problems import escaped
+
+_ATTEMPTS = 3
+
+
+def read_paths(paths: Sequence[Path]) -> list[Loaded]:
+    """Return one Loaded for each file, in the order of `paths` and then by name. Bad input never raises."""
+    loaded: dict[Found, Loaded] = {}
+    files = find(paths)
+    for attempt in range(1, _ATTEMPTS + 1):
+        loaded |= {found: _read(found) for found in files if found not in loaded}
+        # A ConfigMap that is swapped meanwhile would give a mixture of two versions.
+        if attempt == _ATTEMPTS or (now := find(paths)) == files:
+            break
+        files = now
+    return refuse_duplicates([loaded[found] for found in files], [found.folder for found in files])
+
+
+def refuse_duplicates(sources: Sequence[Loaded], folders: Sequence[Path | None] = ()) -> list[Loaded]:
+    """Turn the sources that define the same policy into errors.
+
+    `folders` has each source's namespaces/<name> folder, if any. A file in such a folder never invalidates one
+    outside it: there it is the only one to fail.
+    """
+    folders = folders or [None] * len(sources)
+    holders: dict[tuple[str | None, str], list[tuple[int, Policy]]] = defaultdict(list)
+    for index, source in enumerate(sources):
+        for policy in source.policies:
+            holders[policy.namespace, policy.name].append((index, policy))
+    errors: dict[int, list[Problem]] = defaultdict(list)
+    for rivals in holders.values():
+        for index, policy in rivals:
+            for other_index, other in rivals:
+                mine, theirs = folders[index], folders[other_index]
+                if other_index != index and (theirs in (None, mine) or (mine is not None and other_index < index)):
+                    message = f"{describe(policy)} is also defined at {other.source}:{other.line}"
+                    errors[index].append(Problem(policy.source, policy.line, message))
+                    break
+    return [_refused(source, errors[index]) if index in errors else source for index, source in enumerate(sources)]
+
+
+def _refused(source: Loaded, errors: list[Problem]) -> Loaded:
+    namespaces = [policy.namespace for policy in source.policies]
+    scope = None if None in namespaces else frozenset(filter(None, namespaces))
+    return Loaded(source.source, errors=tuple(sorted(errors, key=lambda error: error.line)), scope=scope)
+
+
+def _read(found: Found) -> Loaded:
+    source, message = escaped(str(found.path)), found.error
+    if not message:
+        try:
+            with found.path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            message = f"cannot be read: {error.strerror}"
+        else:
+            return read_bytes(data, source, found.namespace)
+    scope = frozenset({found.namespace}) if found.namespace else None
+    return Loaded(source, errors=(Problem(source, 0, message),), scope=scope)

@@ -1,0 +1,72 @@
+"""Kubernetes' names, labels and label selectors, as fields."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from triage.policy.model import Requirement, Selector
+from triage.policy.reading.fields import Choice, Constraint, Key, ListOf, MapOf, Record, Text
+from triage.policy.reading.limits import MAX_NAME
+from triage.policy.reading.nodes import Items, Node, child, text_at
+
+_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
+_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_ENDS = "starting and ending with a letter or digit"
+
+DNS_LABEL = Text(MAX_NAME, f"^{_LABEL}$", f'a valid name: use lower-case letters, digits and "-", {_ENDS}')
+NAME = Text(MAX_NAME, f"^{_SUBDOMAIN}$", f'a valid name: use lower-case letters, digits, "-" and ".", {_ENDS}')
+LABEL_KEY = Text(317, f"^({_SUBDOMAIN}/)?{_WORD}$", "a label key, such as team or app.kubernetes.io/name")
+RESOURCE_NAME = Text(317, LABEL_KEY.pattern, "a resource name, such as memory or nvidia.com/gpu")
+_LABEL_VALUE = Text(
+    MAX_NAME, f"^({_WORD})?$", f'a label value: use letters, digits, "-", "_" and ".", {_ENDS}', may_be_empty=True
+)
+
+
+def _values_misfit(node: Node) -> Iterator[int]:
+    operator, values = text_at(node, "operator"), child(node, "values")
+    given = isinstance(values, Items) and bool(values.items)
+    if (operator in ("In", "NotIn") and not given) or (operator in ("Exists", "DoesNotExist") and given):
+        yield (values or node).line
+
+
+_REQUIREMENT = Record(
+    {
+        "key": Key(LABEL_KEY, "The label's key.", required=True),
+        "operator": Key(
+            Choice("operator", ("In", "NotIn", "Exists", "DoesNotExist")),
+            "How the label is tested. NotIn also matches where the label is absent.",
+            required=True,
+        ),
+        "values": Key(
+            ListOf(_LABEL_VALUE, may_be_empty=True), "The label's values, for In and NotIn.", may_be_null=True
+        ),
+    },
+    lambda values, _: Requirement(values["key"], values["operator"], frozenset(values.get("values", ()))),
+    constraints=[
+        Constraint(
+            "In and NotIn need a list of values; Exists and DoesNotExist take none",
+            _values_misfit,
+            cel="(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+            json_schema={
+                "if": {"properties": {"operator": {"enum": ["In", "NotIn"]}}},
+                "then": {"required": ["values"], "properties": {"values": {"type": "array", "minItems": 1}}},
+                "else": {"properties": {"values": {"maxItems": 0}}},
+            },
+        )
+    ],
+)
+
+
+def _selector(values: dict[str, Any], line: int) -> Selector:
+    labels = [Requirement(key, "In", frozenset({value})) for key, value in values.get("matchLabels", {}).items()]
+    return Selector((*sorted(labels, key=lambda label: label.key), *values.get("matchExpressions", ())))
+
+
+SELECTOR = Record(
+    {
+        "matchLabels": Key(MapOf(LABEL_KEY, _LABEL_VALUE), "Labels that must all have these values."),
+        "matchExpressions": Key(ListOf(_REQUIREMENT), "Requirements on labels that must all hold."),
+    },
+    _selector,
+    may_be_empty=False,
+)

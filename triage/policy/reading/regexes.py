@@ -1,0 +1,43 @@
+"""The field that holds an RE2 expression."""
+
+from typing import cast
+
+from triage.policy.model import Regex
+from triage.policy.reading.fields import Dialect, Field, Place, Schema, Text
+from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY
+from triage.policy.reading.nodes import Node
+from triage.policy.reading.problems import quoted
+
+ANY_MESSAGE = ".*"
+_TEXT = Text(MAX_REGEX)
+
+
+class Expression(Field[Regex]):
+    def convert(self, node: Node, place: Place) -> Regex:
+        pattern = _TEXT.convert(node, place)
+        regex = _compiled(pattern)
+        if not pattern.strip():
+            raise ValueError("is only white space; give an expression, or remove it")
+        # A stray "|" or "*" lets an expression match the empty text at the start or end of anything.
+        if pattern != ANY_MESSAGE and all(regex.search(text) for text in ("", "\x01", "Some other message.")):
+            raise ValueError(f'{quoted(pattern)} matches every message; if you mean that, write "{ANY_MESSAGE}"')
+        return regex
+
+    def schema(self, dialect: Dialect) -> Schema:
+        return _TEXT.schema(dialect)
+
+
+def _compiled(pattern: str) -> Regex:
+    import re2  # a native library that most policies have no need of
+
+    options = re2.Options()
+    options.max_mem = MAX_REGEX_MEMORY
+    options.log_errors = False
+    options.never_capture = True
+    try:
+        return cast(Regex, re2.compile(pattern, options))
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        if any(part in pattern for part in ("(?=", "(?!", "(?<=", "(?<!", "\\1")):
+            reason += " (RE2 has no look-around and no back-references)"
+        raise ValueError(f"{quoted(pattern)} is not a valid RE2 expression: {reason}") from None

@@ -1,0 +1,95 @@
+"""The handle on the cluster that this process runs in."""
+
+import json
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import urllib3
+
+from testcluster import images, linux
+from testcluster.addresses import NODE_NAME
+from testcluster.api import Api, Json
+from testcluster.console import HarnessError
+from testcluster.lifecycle import CLUSTER_VARIABLE
+from testcluster.state import Mode, State
+from testcluster.waiting import wait_for
+
+
+class Cluster:
+    node_name = NODE_NAME
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._settings = settings = state.settings()
+        self.mode = settings.mode
+        self.version = settings.version
+        self.server = settings.server
+        self.token = settings.token
+        self.ca = state.ca
+        self.kubeconfig = state.kubeconfig
+        self.logs = state.logs
+        self.api = Api(self.server, self.token, self.ca, state.pod_logs if self.mode is Mode.REPLAYED else None)
+
+    @classmethod
+    def current(cls) -> Self:
+        """The cluster that `run` or `exec` started this process in. KUBECONFIG never chooses it."""
+        if folder := os.environ.get(CLUSTER_VARIABLE):
+            state = State(Path(folder))
+            if state.running() and state.ready.exists() and state.ready.read_text() == linux.network_namespace():
+                return cls(state)
+        raise HarnessError("not in a test cluster: use `make test` or `python -m testcluster run -- pytest tests/e2e`")
+
+    def import_image(self, archive: Path) -> None:
+        """Load an OCI or Docker image archive into the node."""
+        self._require_node()
+        images.load(self._state.containerd_socket, archive)
+
+    def container_pid(self, pod: Json, container: str = "main") -> int:
+        """The first process of a running container, given the pod as last read."""
+        self._require_node()
+        statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
+        for status in statuses:
+            if status["name"] == container and "running" in status["state"]:
+                return int((self._state.bundles / status["containerID"].split("://")[1] / "init.pid").read_text())
+        raise HarnessError(f"pod {pod['metadata']['name']} has no running container {container}")
+
+    def kill_container(self, pod: Json, container: str = "main") -> None:
+        os.kill(self.container_pid(pod, container), signal.SIGKILL)
+
+    @contextmanager
+    def api_server_down(self) -> Iterator[None]:
+        """Kill the API server for the length of the block. Every test on the cluster feels it."""
+        held = self._state.api_server_held
+        self._state.hold_api_server.touch()
+        try:
+            wait_for("the API server to stop", held.exists)
+            yield
+        finally:
+            self._state.hold_api_server.unlink()
+            wait_for("the API server to return", lambda: not held.exists() and self.api.ready())
+
+    def restart_api_server(self) -> None:
+        with self.api_server_down():
+            pass
+
+    def compact_etcd(self) -> int:
+        """Drop etcd's history and return its revision. The API server's watch cache keeps its own until a restart."""
+        # A write first, since compacting twice at one revision is an error.
+        revision = self._etcd("put", {"key": "dGVzdGNsdXN0ZXI="})["header"]["revision"]
+        self._etcd("compaction", {"revision": revision, "physical": True})
+        return int(revision)
+
+    def _etcd(self, call: str, body: Json) -> Json:
+        response = urllib3.request("POST", f"{self._settings.etcd}/v3/kv/{call}", json=body, timeout=120)
+        if response.status != 200:
+            raise HarnessError(f"etcd refused {call}: {response.data.decode()}")
+        answer: Json = json.loads(response.data)
+        return answer
+
+    def _require_node(self) -> None:
+        if self.mode is not Mode.REAL:
+            raise HarnessError("this needs a real node; mark the test `real_node`")

@@ -1,0 +1,101 @@
+"""Fixtures for tests that run inside `python -m testcluster run`. See docs/testing.md."""
+
+import os
+from contextlib import suppress
+
+import pytest
+
+from testcluster.api import NotFoundError
+from testcluster.cluster import Cluster
+from testcluster.console import HarnessError
+from testcluster.controller import Controller
+from testcluster.namespace import Namespace
+from testcluster.state import Mode
+
+CONTROLLERS = pytest.StashKey[list[Controller]]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show the log of every controller that a failed test started."""
+    report = yield
+    if report.failed:
+        for number, started in enumerate(item.stash.get(CONTROLLERS, []), 1):
+            report.sections.append((f"triage run #{number}", started.output()[-20_000:]))
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cluster():
+    try:
+        return Cluster.current()
+    except HarnessError as error:
+        problem = str(error)
+    pytest.fail(problem, pytrace=False)
+
+
+def pytest_runtest_setup(item):
+    """Apply the `real_node` marker before any fixture, of whatever scope, is set up."""
+    if not item.get_closest_marker("real_node"):
+        return
+    with suppress(HarnessError):  # the `cluster` fixture reports it
+        if Cluster.current().mode is not Mode.REAL:
+            if os.environ.get("TRIAGE_REQUIRE_NODE") == "1":
+                pytest.fail("TRIAGE_REQUIRE_NODE=1, but this cluster has no real node", pytrace=False)
+            pytest.skip("needs a real node")
+
+
+@pytest.fixture(scope="session")
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def new_namespace(api, request):
+    """`new_namespace(prefix=None, labels=None)` makes a namespace that is deleted after the test."""
+    created = []
+
+    def create(prefix=None, labels=None):
+        created.append(Namespace.fresh(api, prefix or request.node.name.removeprefix("test_"), labels))
+        return created[-1]
+
+    yield create
+    for namespace in created:
+        with suppress(NotFoundError):
+            api.delete("Namespace", namespace.name)
+
+
+@pytest.fixture
+def ns(new_namespace):
+    return new_namespace()
+
+
+@pytest.fixture
+def registry():
+    from testcluster.registry import Registry  # few tests need an HTTP server
+
+    with Registry() as running:
+        yield running
+
+
+@pytest.fixture
+def controller(cluster, ns, tmp_path_factory, request):
+    """Starts `triage run` with a policy named `test` for `ns`, or with none if `rules` is None.
+
+    It watches `ns`, or else `namespaces`: names or Namespace objects, with `[]` for the whole cluster.
+    """
+    started = request.node.stash.setdefault(CONTROLLERS, [])
+
+    def start(rules=None, mode="Enforce", flags=(), namespaces=None, *, wait=True, kubeconfig=None):
+        watched = [getattr(each, "name", each) for each in ([ns] if namespaces is None else namespaces)]
+        arguments = [*(f"--namespace={name}" for name in watched), *map(str, flags)]
+        folder = tmp_path_factory.mktemp("controller")
+        instance = Controller(folder, kubeconfig or cluster.kubeconfig, arguments, namespace=ns.name)
+        instance.set_rules(rules, mode)
+        started.append(instance)
+        return instance.start(wait=wait)
+
+    yield start
+    for instance in started:
+        if instance.running:
+            instance.stop()

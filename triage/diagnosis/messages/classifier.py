@@ -20,7 +20,7 @@ _UNRECOGNISED = Entry(UNKNOWN)
 def classify(stage: Stage, reason: str, message: str, names: Names) -> Finding:
     """Return what Kubernetes' `reason` and `message` mean at this stage of a pod's life."""
     entry, found = lookup(stage, reason, message)
-    found = {field: printable(value, _NAME_LIMIT) for field, value in found.items()}
+    found = {field: printable(value, _NAME_LIMIT) or '""' for field, value in found.items()}
     if stage is Stage.IMAGE:
         found["image"] = subject = printable(names.image, _NAME_LIMIT) or found.get("image", "")
     else:
@@ -46,7 +46,7 @@ def lookup(stage: Stage, reason: str, message: str) -> tuple[Entry, dict[str, st
     masked = mask(message)
     context = _search(r"\bimage {image}" if stage is Stage.IMAGE else r"\bfor volume(?:Mount)? {volume}", "", masked)
     for entry in _passing_first(stage):
-        if entry.reasons and reason not in entry.reasons:
+        if entry.reasons and not re.fullmatch("|".join(entry.reasons), reason):
             continue
         if len(message) > MAX_LENGTH and _blames_by_text(entry):
             continue  # the part that was not read may hold a passing error

@@ -20,30 +20,32 @@ def _between(before: str, after: str) -> str:
 
 _WORD = r"""([^\s"'`,;()\[\]]{0,511}[^\s"'`,;()\[\]:])"""
 _LIST = r"([\w.-]++(?:, ?[\w.-]++(?=[,;]|$))*+)"
-_OS_ERROR = r": (?:no such file|not a directory|is a directory|permission denied|exec format|argument list)"
+_OS_ERROR = r": (?:no such file|not a directory|is a directory|permission denied|exec format|input/output|stale)"
 
 # Tried in order. Every group is a name, and quotes around it go with it.
 _PLACES = (
     # Commands and paths, which may hold anything.
-    _between(r'\bexec: (?=")', r"(?<=\"): (?:executable file|stat |permission denied|is a directory)"),
-    _between(r"(?:: |^)(?:stat|exec) (?!failed|user process|container process)", _OS_ERROR),
-    _between(r"\bexecutable file (?!not found)", " not found"),
+    _between(r'\bexec: (?=")', r'(?<="): '),
+    _between(rf"\bexec: {MARK}: stat ", _OS_ERROR),
+    _between(r"\b(?:executable file|the path|SubPath|exec container process) (?=`)", r"(?<=`)[: ]"),
+    rf"\b(?:stat|exec) {_WORD}(?={_OS_ERROR})",
     _between(r"\bhostPath type check failed: ", " is not a "),
     _between(r"\bvolumes=\[", r"\]"),
-    _between(r"\bin PATH \[", r"\]"),
+    _between(r"\b(?:in PATH|PriorityClass In) \[", r"\]"),
     # Quoted words. A quoted sentence is an error in its own right, unless it stands where a name does.
-    r"(?:\b(?:image|reference|tag|name|volume|volumeMount|key|file|executable|mounting|rootfs at|value:) |\bcwd \()"
-    r'("[^"]*+")',
+    r"(?:\b(?:image|reference|tag|name|volume|volumeMount|key|file|executable|mounting|rootfs at|Invalid value:) "
+    r'|\bcwd \()("[^"]*+")',
     r'("[^"\s]*+")',
-    r"(`[^`]*+`)",
+    r"(`[^`\s]*+`)",
     r"(?<!\w)('[^'\s]*+')",
     r"""\b([a-z]{2,10}://(?:[^\s"',;:)\]]|[:,;](?=\S))*+)""",
     # Bare words in the places where runtimes and registries put them.
     rf"\bmanifest {_WORD} in {_WORD}",
     rf"\[(?:manifests|blobs) {_WORD}\]",
     rf"\b(?:manifest|access denied|pull failed) for {_WORD}(?=,| not found| because)",
-    rf"\b(?:from host|container registry|lookup|driver name|with name) {_WORD}(?=[: ])",
-    rf"\b(?:repository|artifact|project|image|tag) {_WORD} (?=not found|was deleted)",
+    rf"\b(?:from host|container registry|lookup|driver name|by driver|with name) {_WORD}(?=[: ])",
+    rf"\b(?:repository|artifact|project|image|tag|name|endpoint:) {_WORD} (?=not found|was deleted|returns)",
+    rf"\baccess repository: {_WORD}",
     rf"\bresolve (?:reference {MARK}|image): {_WORD}(?=: not found)",
     # The same for Kubernetes.
     rf"\bfind key {_WORD} in (?:Secret|ConfigMap) {_WORD}",

@@ -88,6 +88,7 @@ ENTRIES = (
     Entry(
         "PodRejected",
         r"\bPod {} is invalid: |pod node label selector (?:labels )?conflicts?|pod tolerations .{0,80}conflict"
-        r"|image policy webhook backend denied|does not reference (?:that|those) secret|must not be provided in pod spec",
+        r"|image policy webhook backend denied|does not reference (?:that|those) secret"
+        r"|must not be provided in pod spec",
     ),
 )

@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     cause: str
     pattern: str = ""  # empty fits any message
     fix: str = ""  # empty takes the catalogue's; `fixes.render` lists the fields
-    reasons: tuple[str, ...] = ()  # empty fits any reason
+    reasons: tuple[str, ...] = ()  # patterns, one of which the reason must match in full; empty fits any reason
     named: str = ""  # a captured name must match this in full
     vague: bool = False
     fallback: bool = False  # tried last of all, even after the ConfigIssues

@@ -33,7 +33,7 @@ ENTRIES = (
     Entry(
         "RegistryUnavailable",
         r"failed to do request|\b(?:Get|Head|Post) {}: (?:Forbidden|Not Found)|pinging (?:container|docker) registry"
-        r"|proxy authentication|404 page not found|default backend",
+        r"|proxy authentication|404 page not found|default backend|404 response body: invalid character",
     ),
     Entry(
         "RegistryUnavailable",
@@ -96,9 +96,10 @@ ENTRIES = (
     ),
     Entry(
         "ImageNotFound",
-        r"failed to resolve (?:reference {}|image): {}: not found|(?:manifest|name)[ _]unknown|name not known"
-        r"|\b(?:manifest for|repository|artifact|project|image|tag) {} not found|requested image not found"
-        r"|(?:manifest|repository|repo) (?:not found|does not exist)|was deleted or has expired|NAME_INVALID"
-        rf"|named manifest is not known|manifest {{}} in {{}}: not found|{_STATUS}404\b|404 Not Found",
+        r"failed to resolve (?:reference {}|image): (?:{}: )?not found|unpack image {}: {}: not found"
+        r"|registry endpoint: {} not found|manifest {} in {}: not found|requested image not found"
+        r"|\b(?:manifest for|repository|artifact|project|image|tag) {} not found|was deleted or has expired"
+        r"|(?:manifest|repository|repo) (?:not found|does not exist)|(?:manifest|name)[ _]unknown|name not known"
+        rf"|named manifest is not known|NAME_INVALID|{_STATUS}404\b|404 Not Found",
     ),
 )

@@ -29,8 +29,10 @@ ENTRIES = (
         r"|sandbox (?:container )?{} (?:is not running|not found)|failed to (?:find|get) sandbox|no running task"
         r"|failed to (?:resolve|get) image|(?:image|layer) not known|no such (?:image|container)|error unpacking image"
         r"|(?:snapshot|content digest|blob) {}:? (?:not found|does not exist)|cannot start a (?:stopped )?container"
-        r"|can't get final child's PID|namespace path: lstat|failed to start containerd task {}: No such file",
+        r"|final child's PID|exec setns process|namespace path: lstat|start containerd task {}: No such file",
     ),
+    # Any image with a password file has root, so the node's copy is damaged.
+    Entry("RuntimeFailure", r"unable to find user {user}", named="root"),
     # The node's own software and devices.
     Entry(
         "RuntimeFailure",
@@ -49,7 +51,7 @@ ENTRIES = (
     Entry("BadCommand", _EXEC + r"(?:(?:stat {}: )?permission denied|is a directory)", _MODE_FIX),
     Entry(
         "BadCommand",
-        r"open executable: (?:permission denied|operation not permitted)|{} is not (?:an? )?executable"
+        r"open executable: (?:permission denied|operation not permitted)|the path {} is not (?:a regular|exec)"
         r"|(?:^|failed: |error: )executable file not found in \$PATH",
     ),
     Entry(

@@ -39,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
             dest="extras",
             action="append",
             default=[],
-            choices=["prometheus", *debian.IMAGE_BUILDERS],
+            choices=list(debian.EXTRAS),
             help="also install this; may be repeated",
         )
     for command in (run, up):
@@ -59,9 +59,7 @@ def parser() -> argparse.ArgumentParser:
 
 def prepare(arguments: argparse.Namespace) -> Settings:
     settings = lifecycle.prepare(arguments.mode, arguments.api_server_flags, arguments.controller_manager_flags)
-    if "prometheus" in arguments.extras:
-        conda.install_prometheus()
-    debian.install({name: sign for name, sign in debian.IMAGE_BUILDERS.items() if name in arguments.extras})
+    debian.install({name: sign for name, sign in debian.EXTRAS.items() if name in arguments.extras})
     return settings
 
 

@@ -15,7 +15,6 @@ DEFAULT_VERSION = "1.34.3"
 PATCH_RELEASES = {"1.29": "1.29.4", "1.31": "1.31.4", "1.34": "1.34.3"}
 ETCD = "etcd==3.4.16"
 HELM = "kubernetes-helm==4.2.0"
-PROMETHEUS = "prometheus==2.34.0"
 
 
 def kubernetes_version() -> str:
@@ -38,22 +37,8 @@ def install_kubernetes(version: str) -> list[Path]:
     return [_install(kubernetes), _install([ETCD]), _install([HELM])]
 
 
-def install_prometheus() -> Path:
-    """Return the folder that holds prometheus and promtool."""
-    return _install([PROMETHEUS])
-
-
-def prometheus_folder() -> Path:
-    """Where prometheus and promtool are, once installed."""
-    return _prefix([PROMETHEUS]) / "bin"
-
-
-def _prefix(specs: Sequence[str]) -> Path:
-    return cache_dir() / specs[0].replace("==", "-")
-
-
 def _install(specs: Sequence[str]) -> Path:
-    prefix = _prefix(specs)
+    prefix = cache_dir() / specs[0].replace("==", "-")
     complete = prefix / ".complete"
     if complete.exists():
         return prefix / "bin"

@@ -1,4 +1,4 @@
-"""The programs that come from Debian: the container runtime and the image builders."""
+"""The programs that come from Debian: the container runtime, and extras that some tests ask for."""
 
 import os
 import shutil
@@ -21,7 +21,8 @@ NODE = {
     "iptables": "iptables",
     "busybox-static": "/usr/share/doc/busybox-static",  # the plain busybox package has a program of the same name
 }
-IMAGE_BUILDERS = {"buildah": "buildah", "mmdebstrap": "mmdebstrap"}
+# conda-forge has a prometheus too, but without promtool.
+EXTRAS = {"buildah": "buildah", "mmdebstrap": "mmdebstrap", "prometheus": "promtool"}
 
 _SERVICE_POLICY = Path("/usr/sbin/policy-rc.d")
 

@@ -38,7 +38,7 @@ def prepare(
         version=version,
         mode=mode,
         isolation=isolation,
-        program_folders=[str(folder) for folder in (*folders, conda.prometheus_folder())],
+        program_folders=[str(folder) for folder in folders],
         api_port=api,
         etcd_port=etcd,
         etcd_peer_port=peer,
@@ -64,7 +64,8 @@ def up(state: State, settings: Settings) -> None:
     try:
         _await_ready(state, settings, supervisor)
     except BaseException:
-        down(state)
+        if supervisor.poll() is None:  # interrupted; after a failed start only the logs are left, and they stay
+            down(state)
         raise
 
 
@@ -84,10 +85,13 @@ def run(state: State, settings: Settings, command: Sequence[str]) -> int:
         status = execute(state, command)
         if status and status - 128 not in _STOP_SIGNALS and state.running():
             state.keep_logs.touch()
-            say(f"the command exited with status {status}; the cluster's logs are kept in {state.logs}")
-        return status
     finally:
         supervisor.communicate()  # closes its input, which tells it to stop the cluster
+    if state.logs.exists():
+        crash = (state.logs / "harness.log").read_text()
+        say(f"the cluster broke down: {crash}" if crash else f"the command exited with status {status}")
+        say(f"the cluster's logs are kept in {state.logs}")
+    return status
 
 
 def execute(state: State, command: Sequence[str]) -> int:
@@ -128,6 +132,9 @@ def _environment(state: State, settings: Settings) -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith(("KUBERNETES_", "HELM_KUBE")) and not name.lower().endswith("_proxy")
     }
+    if settings.isolation is Isolation.USER:  # the command seems to be root, and would reach for root's temporary files
+        (state.path / "tmp").mkdir(exist_ok=True)
+        inherited["TMPDIR"] = str(state.path / "tmp")
     path = [*settings.program_folders, str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
     return {
         **inherited,

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+WORKERS ?= 14
+
+BIN := .venv/bin
+VENV := .venv/.installed
+CLUSTER := $(BIN)/python -m testcluster run $(CLUSTER_FLAGS) --
+
+.PHONY: help test test-unit test-e2e test-exclusive lint demo
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
+	@$(CLUSTER) $(BIN)/python -m testcluster.demo
+
+test: test-unit test-e2e test-exclusive ## Set everything up and run all tests
+
+test-unit: $(VENV) ## Run the tests that need no cluster
+	$(BIN)/pytest $(wildcard tests/unit tests/packaging)
+
+test-e2e: $(VENV) ## Run the tests that share a cluster
+	$(CLUSTER) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
+
+test-exclusive: $(VENV) ## Run the tests that need a whole cluster, one at a time
+	$(if $(wildcard tests/exclusive),$(CLUSTER) $(BIN)/pytest tests/exclusive)
+
+lint: $(VENV) ## Check style, types and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV): requirements-dev.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed; set PYTHON")'
+	@echo "Installing the Python packages into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@

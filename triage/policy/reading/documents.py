@@ -7,6 +7,7 @@ from typing import Any
 from triage.policy.model import Loaded, Policy, Problem
 from triage.policy.reading.fields import Choice, Ignored, Key, ListOf, Place, Record
 from triage.policy.reading.labels import DNS_LABEL
+from triage.policy.reading.last_applied import spec_as_written
 from triage.policy.reading.limits import MAX_DOCUMENTS
 from triage.policy.reading.nodes import Entries, Items, Node, child, from_json, is_null, text_at
 from triage.policy.reading.parsing import parse
@@ -14,7 +15,7 @@ from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
 from triage.policy.reading.problems import Problems, UnreadableError, closest, quoted
 from triage.text import printable
 
-_KIND = Choice("kind", [*POLICIES, *LISTS])
+_KIND = Choice("kind", [*POLICIES])
 _LIST = Record(
     {
         "items": Key(ListOf(Ignored(), MAX_DOCUMENTS, may_be_empty=True), "", required=True),
@@ -35,7 +36,10 @@ def read_bytes(data: bytes, source: str, namespace: str | None = None) -> Loaded
 
 
 def read_resource(obj: Mapping[str, Any]) -> Loaded:
-    """Read one custom resource as the API server gives it."""
+    """Read one custom resource as the API server gives it.
+
+    The result also depends on kubectl's last-applied annotation, which can change while the generation does not.
+    """
     metadata = obj.get("metadata")
     given = metadata if isinstance(metadata, Mapping) else {}
     identity = {key: given[key] for key in ("namespace", "name") if given.get(key)}
@@ -45,7 +49,10 @@ def read_resource(obj: Mapping[str, Any]) -> Loaded:
     # The rest belongs to the API server, and a newer one may add to it.
     wanted = {key: obj[key] for key in ("apiVersion", "kind", "spec") if key in obj} | {"metadata": identity}
     try:
-        if policy := _policy(from_json(wanted), Place(problems), None):
+        policy = _policy(from_json(wanted), Place(problems), None)
+        if policy and (written := spec_as_written(obj)):
+            _policy(from_json(wanted | {"spec": written}), Place(problems), None)
+        if policy and not problems:
             return Loaded(source, (policy,))
     except UnreadableError as error:
         problems.add(0, error.message)
@@ -120,7 +127,7 @@ def _kind(node: Node, place: Place) -> str | None:
         return None
     kind = node.values.get("kind")
     if kind is None:
-        slip = closest("kind", node.values)
+        slip = closest("kind", list(node.values)[:20])
         advice = f"is {quoted(slip)} meant to be it?" if slip else f"give {NAMESPACED} or {CLUSTER}"
         place.error(node.key_lines[slip] if slip else node.line, f'the field "kind" is missing; {advice}')
         return None

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -28,13 +29,14 @@ class Place:
 
     problems: Problems
     path: str = ""
+    spent: Counter[str] = field(default_factory=Counter)  # towards limits on the source as a whole
 
     def key(self, key: str) -> "Place":
         name = escaped(key[:80])
-        return Place(self.problems, f"{self.path}.{name}" if self.path else name)
+        return Place(self.problems, f"{self.path}.{name}" if self.path else name, self.spent)
 
     def index(self, index: int) -> "Place":
-        return Place(self.problems, f"{self.path}[{index}]")
+        return Place(self.problems, f"{self.path}[{index}]", self.spent)
 
     def error(self, line: int, message: str) -> None:
         self.problems.add(line, f"{self.path}: {message}" if self.path else message)

@@ -96,7 +96,7 @@ class _Search:
             if _PASSED_OVER.search(name):
                 continue
             if _may_be_folder(entry):
-                inner = folder or (absolute / name if absolute.name == "namespaces" else None)
+                inner = folder or (absolute / name if "namespaces" in (absolute.name, parents[-1].name) else None)
                 yield from self._visit(path / name, absolute / name, inner, parents)
             elif name.lower().endswith(_SUFFIXES) and not _TEST_CASES.search(name):
                 yield from self._visit(path / name, absolute / name, folder, parents)

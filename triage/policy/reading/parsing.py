@@ -13,7 +13,14 @@ from triage.policy.reading.problems import Problems, UnreadableError, quoted
 
 # Control characters, and those that end a line for some parsers and editors but not for others.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_ODD_INDENT = re.compile("^[ -]*([\xa0\u2000-\u200b\u202f\u3000])", re.MULTILINE)
+# Spaces that come with pasting from a web page, where YAML needs a real one: in the indentation or after a key.
+_ODD_SPACE = re.compile("^[ -]*(?:[A-Za-z]+: *)?([\xa0\u2000-\u200b\u202f\u3000])", re.MULTILINE)
+# Lines that explain a syntax error better than the parser does.
+_LEFTOVERS = {
+    "^<{7} ": "this is an unresolved merge conflict",
+    "^```": "remove this Markdown code fence",
+    "^ *(//|/\\*)": 'comments start with "#", and JSON has none',
+}
 _TAG = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_TAG + name for name in ("str", "int", "bool", "seq", "map", "merge"))}
 
@@ -45,8 +52,8 @@ def _cleaned(text: str) -> str:
     if found := _FORBIDDEN.search(text):
         message = f"the invisible character U+{ord(found[0]):04X} is not allowed"
         raise UnreadableError(text.count("\n", 0, found.start()) + 1, message)
-    if found := _ODD_INDENT.search(text):
-        message = f"indented with the special space U+{ord(found[1]):04X}; use ordinary spaces"
+    if found := _ODD_SPACE.search(text):
+        message = f"the special space U+{ord(found[1]):04X} is not a space to YAML; use an ordinary one"
         raise UnreadableError(text.count("\n", 0, found.start()) + 1, message)
     if "\t" in text and _is_json(text):
         return text.replace("\t", " ")  # in JSON a raw tab can only be white space
@@ -83,8 +90,9 @@ def _syntax_error(error: Any, text: str) -> UnreadableError:
     problem = str(error.problem)
     if "'\\t'" in problem or lines[index].lstrip(" ").startswith("\t"):
         return UnreadableError(index + 1, "a tab is not allowed here in YAML; use spaces")
-    if lines[index].startswith(("<<<<<<<", "=======", ">>>>>>>")) or re.search("(?m)^<{7} ", text):
-        return UnreadableError(index + 1, "invalid YAML: the file has an unresolved merge conflict")
+    for pattern, cause in _LEFTOVERS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return UnreadableError(text.count("\n", 0, found.start()) + 1, f"invalid YAML: {cause}")
     message = f"invalid YAML: {problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"

@@ -50,7 +50,7 @@ def escaped(text: str) -> str:
 
 def quoted(text: str) -> str:
     """Return a user's text, shortened and safe, for use in a message."""
-    return f'"{printable(escaped(text[:100]), 80)}"'
+    return printable(f'"{escaped(text[:80])}{"..." if len(text) > 80 else ""}"')
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

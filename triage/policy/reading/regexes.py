@@ -4,20 +4,23 @@ from typing import cast
 
 from triage.policy.model import Regex
 from triage.policy.reading.fields import Dialect, Field, Place, Schema, Text
-from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY
+from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY, MAX_REGEX_WORK
 from triage.policy.reading.nodes import Node
 from triage.policy.reading.problems import quoted
 
 ANY_MESSAGE = ".*"
 _TEXT = Text(MAX_REGEX)
+_WORK = "RE2 instructions"
+_UNICODE_CLASS_WORK = 500  # a class such as \pL is slow to parse even where it compiles to little
+_OUT_OF_MEMORY_WORK = 20_000  # about what fits in MAX_REGEX_MEMORY
 
 
 class Expression(Field[Regex]):
     def convert(self, node: Node, place: Place) -> Regex:
         pattern = _TEXT.convert(node, place)
-        regex = _compiled(pattern)
         if not pattern.strip():
             raise ValueError("is only white space; give an expression, or remove it")
+        regex = _compiled(pattern, place)
         # A stray "|" or "*" lets an expression match the empty text at the start or end of anything.
         if pattern != ANY_MESSAGE and all(regex.search(text) for text in ("", "\x01", "Some other message.")):
             raise ValueError(f'{quoted(pattern)} matches every message; if you mean that, write "{ANY_MESSAGE}"')
@@ -27,17 +30,31 @@ class Expression(Field[Regex]):
         return _TEXT.schema(dialect)
 
 
-def _compiled(pattern: str) -> Regex:
+def _compiled(pattern: str, place: Place) -> Regex:
     import re2  # a native library that most policies have no need of
 
+    _charge(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
     options = re2.Options()
     options.max_mem = MAX_REGEX_MEMORY
     options.log_errors = False
     options.never_capture = True
     try:
-        return cast(Regex, re2.compile(pattern, options))
+        regex = re2.compile(pattern, options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        if "too large" in reason:
+            place.spent[_WORK] += _OUT_OF_MEMORY_WORK
         if any(part in pattern for part in ("(?=", "(?!", "(?<=", "(?<!", "\\1")):
             reason += " (RE2 has no look-around and no back-references)"
         raise ValueError(f"{quoted(pattern)} is not a valid RE2 expression: {reason}") from None
+    _charge(place, regex.programsize)
+    return cast(Regex, regex)
+
+
+def _charge(place: Place, work: int) -> None:
+    place.spent[_WORK] += work
+    if place.spent[_WORK] > MAX_REGEX_WORK:
+        raise ValueError(
+            f"the expressions up to here pass the limit of {MAX_REGEX_WORK:,} {_WORK} in all; "
+            "use fewer counted repeats and Unicode classes"
+        )

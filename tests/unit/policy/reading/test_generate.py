@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft7Validator
+from ruamel.yaml import YAML
+
+from tests.unit.policy.reading.samples import BAD, BAD_BEYOND_SCHEMA, GOOD
+from triage.policy.reading import read_text
+from triage.policy.reading.generate import crd, generated_files, json_schema
+from triage.policy.reading.policies import POLICIES
+
+ROOT = Path(__file__).parents[4]
+VALIDATOR = Draft7Validator(json_schema())
+DOCUMENTS = GOOD | {name: text for name, (text, _) in BAD.items()}
+
+
+def test_the_committed_files_are_current():
+    for path, content in generated_files().items():
+        assert (ROOT / path).read_text("utf-8") == content, "run: python -m triage.policy.reading.generate"
+
+
+def test_the_schema_is_valid():
+    Draft7Validator.check_schema(json_schema())
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_schema_and_reader_agree(name):
+    document = YAML(typ="safe").load(DOCUMENTS[name])
+    good = name in GOOD
+    assert (not read_text(DOCUMENTS[name], "a").errors) == good
+    assert VALIDATOR.is_valid(document) == good
+    assert VALIDATOR.is_valid({"apiVersion": "v1", "kind": "List", "items": [document]}) == good
+
+
+@pytest.mark.parametrize("name", BAD_BEYOND_SCHEMA)
+def test_only_the_reader_finds_the_rest(name):
+    assert VALIDATOR.is_valid(YAML(typ="safe").load(BAD_BEYOND_SCHEMA[name][0]))
+
+
+def undescribed(schema):
+    for name, inner in schema.get("items", schema).get("properties", {}).items():
+        if name != "metadata":
+            yield from undescribed(inner) if inner.get("description") else [name]
+
+
+@pytest.mark.parametrize("kind", POLICIES)
+def test_kubectl_explain_has_words_for_every_field(kind):
+    assert list(undescribed(crd(kind)["spec"]["versions"][0]["schema"]["openAPIV3Schema"])) == []

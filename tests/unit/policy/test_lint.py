@@ -1,0 +1,126 @@
+import pytest
+
+from tests.unit.policy.reading.samples import cluster_policy, policy
+from triage.policy.lint import lint
+from triage.policy.reading import read_text
+
+
+def warnings(*documents):
+    loaded = read_text("---\n".join(documents), "a")
+    assert loaded.errors == ()
+    return [warning.message for warning in lint(loaded.policies)]
+
+
+def spec(*rules, more=""):
+    return f"{{rules: [{', '.join(f'{{name: r{index}, {rule}}}' for index, rule in enumerate(rules))}], {more}}}"
+
+
+def ending(match, more=""):
+    return f"action: FailJob, match: {{{match}}}, {more}"
+
+
+def selector(*expressions):
+    return f"selector: {{matchExpressions: [{', '.join(f'{{key: a, operator: {each}}}' for each in expressions)}]}}"
+
+
+def codes(operator, values):
+    return f"exitCodes: {{operator: {operator}, values: [{values}]}}"
+
+
+EVICTED = "causes: [Evicted]"
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (ending("categories: [ConfigIssue], causes: [Evicted]"), "none of its causes"),
+        (ending("categories: [Disruption], causes: [Evicted, OOMKilled]"), "never match OOMKilled"),
+        (ending(codes("In", "0")), "no code but 0"),
+        (ending(codes("NotIn", "1-255")), "no code but 0"),
+        (ending(f"causes: [ImageNotFound], {codes('In', '1')}"), "before a container runs"),
+        (ending(f"{EVICTED}, {selector('Exists', 'DoesNotExist')}"), "contradicts itself"),
+        (ending(f"{EVICTED}, {selector('In, values: [x]', 'NotIn, values: [x]')}"), "contradicts itself"),
+        (ending("reasons: [MissingSecret]"), "use causes"),
+        (ending(r'message: "oops\n"'), "line break"),
+        (ending("message: \u201coops\u201d"), "typographic quotes"),
+        (ending("categories: [ConfigIssue]", "after: 10s"), "waits only 10s"),
+        (ending("reasons: [FailedMount]", "after: 0"), "waits only 0s"),
+        (ending("causes: [Unschedulable]"), "only Waiting"),
+        (ending("reasons: [FailedScheduling]"), "only Waiting"),
+        (ending("categories: [Unknown]"), "Unknown error"),
+        (ending("message: '.*'"), "any diagnosis"),
+    ],
+)
+def test_a_doubtful_rule_gets_one_warning(rule, expected):
+    (warning,) = warnings(policy(spec(rule)))
+    assert expected in warning
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        ending("categories: [ConfigIssue]"),
+        ending("categories: [ConfigIssue]", "after: 1m"),
+        ending("categories: [ConfigIssue], superseded: true", "after: 0"),
+        ending("causes: [InvalidImageName, OOMKilled]", "after: 0"),
+        ending("reasons: [OOMKilled]", "after: 0"),
+        ending(f"{EVICTED}, {selector('Exists', 'NotIn, values: [x]')}"),
+        "action: Report, match: {categories: [Waiting, Unknown, ConfigIssue]}, after: 0",
+    ],
+)
+def test_a_sound_rule_gets_none(rule):
+    assert warnings(policy(spec(rule))) == []
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow"),
+    [
+        ("categories: [Disruption]", EVICTED),
+        (EVICTED, f"{EVICTED}, requests: [cpu]"),
+        (f"{EVICTED}, minFailures: 2", f"{EVICTED}, minFailures: 3"),
+        (f"{EVICTED}, containers: [a, b]", f"{EVICTED}, containers: [a]"),
+        (EVICTED, f"{EVICTED}, othersStarted: false"),
+        (EVICTED, f"{EVICTED}, message: x"),
+        (codes("NotIn", "1"), codes("In", "2-9")),
+        (f"{EVICTED}, {selector('Exists')}", f"{EVICTED}, {selector('In, values: [x]')}"),
+    ],
+)
+def test_a_wider_rule_shadows_a_narrower_one_and_not_the_reverse(wide, narrow):
+    (warning,) = warnings(policy(spec(ending(wide), ending(narrow))))
+    assert warning.startswith('rule "r1" is shadowed by "r0"')
+    assert warnings(policy(spec(ending(narrow), ending(wide)))) == []
+
+
+def test_rules_can_shadow_between_them():
+    (warning,) = warnings(
+        policy(spec(*(ending(f"causes: [{x}]") for x in ("Evicted", "ExitCode", "Evicted, ExitCode"))))
+    )
+    assert 'shadowed by "r0", "r1"' in warning
+
+
+def test_an_audit_rule_shadows_nothing():
+    assert warnings(policy(spec("action: Skip, mode: Audit", ending(EVICTED)))) == []
+    assert warnings(policy(spec("action: Skip", ending(EVICTED), more="mode: Audit"))) == []
+
+
+def test_policies_shadow_in_order_of_name():
+    (warning,) = warnings(policy(spec(ending(EVICTED)), name="b"), policy(spec("action: Skip"), name="a"))
+    assert 'shadowed by "a/r0"' in warning
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        policy(spec("action: Skip"), name="a"),
+        cluster_policy(spec("action: Report", more="mandatory: true"), name="a"),
+        cluster_policy(spec("action: Skip", more="namespaceSelector: {matchLabels: {a: b}}"), name="a"),
+        cluster_policy(spec("action: Skip"), name="z"),
+    ],
+)
+def test_a_policy_that_does_not_always_come_first_shadows_nothing(first):
+    assert warnings(first, cluster_policy(spec(ending(EVICTED)))) == []
+
+
+def test_a_namespace_selector_that_selects_nothing_is_noticed():
+    more = "namespaceS" + selector("Exists", "DoesNotExist")[1:]
+    assert "namespaceSelector contradicts itself" in warnings(cluster_policy(spec(more=more)))[0]

@@ -9,7 +9,7 @@ from triage.policy.reading.fields import Choice, Ignored, Key, ListOf, Place, Re
 from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
 from triage.policy.reading.limits import MAX_DOCUMENTS
-from triage.policy.reading.nodes import Entries, Items, Node, child, from_json, is_null, text_at
+from triage.policy.reading.nodes import Entries, Items, Node, Scalar, child, from_json, is_null, text_at
 from triage.policy.reading.parsing import parse
 from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
 from triage.policy.reading.problems import Problems, UnreadableError, closest, quoted
@@ -122,7 +122,9 @@ def _policy(node: Node, place: Place, folder: str | None) -> Policy | None:
 def _kind(node: Node, place: Place) -> str | None:
     """Return the kind to read `node` as. If it is misspelt, the one meant, so that the other errors are found too."""
     if not isinstance(node, Entries):
-        advice = '; separate policies with "---", or put them in a List' if isinstance(node, Items) else ""
+        advice = '; separate policies with "---", or put them in a List'
+        if isinstance(node, Scalar):
+            advice = f", not the text {quoted(node.text)}"
         place.error(node.line, f"expected a policy: a mapping with apiVersion, kind, metadata and spec{advice}")
         return None
     kind = node.values.get("kind")

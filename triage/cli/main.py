@@ -1,0 +1,26 @@
+"""The top-level command."""
+
+from importlib import import_module
+
+import click
+
+_COMMANDS = ("run", "explain", "check")
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is used, so that the others' libraries cost nothing."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"triage.cli.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="pod-triage", prog_name="triage")
+def main() -> None:
+    """Say why Kubernetes pods are stuck or failed, and end their workloads when a rule asks."""

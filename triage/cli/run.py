@@ -1,0 +1,126 @@
+"""`triage run`."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from triage.controller.settings import Settings
+from triage.durations import format_duration, parse_duration
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEFAULTS = Settings()
+
+
+class _Duration(click.ParamType[timedelta]):
+    name = "duration"
+
+    def __init__(self, shortest: timedelta) -> None:
+        self._shortest = shortest
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
+        try:
+            duration = parse_duration(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+        if duration < self._shortest:
+            self.fail(f"it must be at least {format_duration(self._shortest)}", param, ctx)
+        return duration
+
+
+def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, int]:
+    host, colon, port = value.rpartition(":")
+    if not (colon and port.isdecimal() and int(port) < 65536):
+        raise click.BadParameter(f"{value!r} is not HOST:PORT, such as 127.0.0.1:8080, or :8080 for every address")
+    return host.removeprefix("[").removesuffix("]"), int(port)
+
+
+def _namespaces(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    for value in values:
+        if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", value):
+            raise click.BadParameter(f"{value!r} is not a namespace's name; repeat the option to give several")
+    return tuple(dict.fromkeys(values))
+
+
+def _protected(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...] | None:
+    return _namespaces(ctx, param, tuple(filter(None, values))) if values else None
+
+
+def _setting(flag: str, type_: click.ParamType[Any], text: str, metavar: str = "N") -> Callable[[F], F]:
+    default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
+    if isinstance(default, timedelta):
+        default, metavar = format_duration(default), "DURATION"
+    return click.option(flag, type=type_, default=default, show_default=True, metavar=metavar, help=text)
+
+
+@click.command()
+@click.option(
+    "--rules", type=click.Path(path_type=Path), multiple=True, help="A policy file or folder, reloaded on change."
+)
+@click.option(
+    "--namespace", "-n", "namespaces", multiple=True, callback=_namespaces, metavar="NS", help="Watch only these."
+)
+@click.option("--dry-run", is_flag=True, help="Log and count what would be done, and write nothing to workloads.")
+@click.option(
+    "--listen",
+    default="{}:{}".format(*_DEFAULTS.listen),
+    show_default=True,
+    callback=_address,
+    metavar="HOST:PORT",
+    help="Where to serve /metrics, /healthz and /readyz.",
+)
+@click.option("--kubeconfig", metavar="FILE", help="As for kubectl.")
+@click.option("--context", metavar="NAME", help="As for kubectl.")
+@click.option("--namespaced", is_flag=True, help="Need only a Role: read no Namespace or ClusterTriagePolicy.")
+@click.option("--policy-resources/--no-policy-resources", default=True, help="Read policies from the cluster too.")
+@click.option(
+    "--protected-namespace",
+    "protected_namespaces",
+    multiple=True,
+    callback=_protected,
+    metavar="NS",
+    help="End nothing here. Replaces the default, kube-system and the controller's own; '' protects none.",
+)
+@click.option("--leader-elect", is_flag=True, help="Write only while holding a Lease, so that replicas can stand by.")
+@_setting("--lease-name", click.STRING, "The Lease's name.", "NAME")
+@click.option("--lease-namespace", metavar="NS", help="The Lease's namespace, by default the controller's own.")
+@_setting("--lease-duration", _Duration(timedelta(seconds=3)), "How long a standby waits for a silent leader.")
+@_setting("--namespace-budget", click.IntRange(0), "Workloads ended per minute in one namespace; 0 for no limit.")
+@_setting("--cluster-budget", click.IntRange(0), "Workloads ended per minute in all; 0 for no limit.")
+@_setting("--breaker-namespaces", click.IntRange(0), "Hold a cause that appears in this many namespaces; 0 for never.")
+@_setting("--breaker-window", _Duration(timedelta(seconds=1)), "How close together it must appear in them.")
+@_setting("--requests-per-second", click.FloatRange(0), "The limit on API requests; 0 for none.")
+@_setting("--watch-timeout", _Duration(timedelta(seconds=2)), "How often watches are renewed, to detect silent ones.")
+@click.option("--log-format", type=click.Choice(["auto", "json", "console"]), default="auto", show_default=True)
+@click.option(
+    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
+)
+def run(log_format: str, log_level: str, **options: Any) -> None:
+    """Run the controller: diagnose pods, and end what the rules say."""
+    from triage.controller.policy_files import PolicyFiles
+    from triage.policy.library import Library
+
+    settings, library = Settings(**options), Library()
+    files = PolicyFiles(settings.rules, library)
+    if errors := files.load():
+        click.echo("\n".join(map(str, errors)), err=True)
+        raise SystemExit(1)
+
+    # The Kubernetes client takes half a second to import, which `triage --help` should not pay.
+    import asyncio
+
+    from triage.controller.service import Service
+    from triage.kube.errors import CredentialsError
+    from triage.telemetry.logs import configure_logs
+
+    configure_logs(log_format, log_level)
+    try:
+        asyncio.run(Service(settings, library, files).run())
+    except CredentialsError as error:
+        raise click.ClickException(str(error)) from error
+    except OSError as error:
+        raise click.ClickException("cannot listen on {}:{}: {}".format(*settings.listen, error.strerror)) from error

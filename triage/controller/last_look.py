@@ -1,0 +1,117 @@
+"""The last look: rereads the live objects and decides again, and only then lets an ending begin."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from msgspec import structs
+
+from triage.actions.gangs import Gang
+from triage.actions.gate import Gate
+from triage.actions.members import gang_members
+from triage.actions.protections import already_decided, protection
+from triage.actions.routes import NoRoute, Route
+from triage.controller.assessment import Assessor
+from triage.controller.store import Record
+from triage.diagnosis.diagnose import last_change
+from triage.diagnosis.evidence import evidence_in, file_evidence
+from triage.diagnosis.model import Snapshot
+from triage.kube.listing import Query, items
+from triage.kube.live import Live
+from triage.kube.resources import CLAIMS, EVENTS
+from triage.policy.decide import Decision, decide
+from triage.policy.readiness import PROOF_LASTS, wait_for
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmed:
+    snapshot: Snapshot
+    decision: Decision
+    route: Route
+    members: list[Snapshot]
+
+
+class LastLook:
+    def __init__(self, live: Live, assessor: Assessor, gate: Gate) -> None:
+        self._live, self._assessor, self._gate = live, assessor, gate
+
+    async def take(self, record: Record, cached: Snapshot, asked: Decision) -> Confirmed | NoRoute | None:
+        """None means that the live objects do not bear the ending out."""
+        if await self._claim_exists(cached, asked):
+            return None
+        await self._catch_up_on_events(record, asked)
+        snapshot = await self._reread(record, cached)
+        decision = self._decide(record, snapshot, asked) if snapshot else None
+        if snapshot is None or decision is None:
+            return None
+        route = self._gate.route(snapshot, decision)
+        if isinstance(route, NoRoute):
+            return route
+        if route.gang is None:
+            return Confirmed(snapshot, decision, route, [])
+
+        members = await self._members(snapshot, route.gang)
+        if why := self._obstacle(members, snapshot, decision):
+            return NoRoute(why, "reported")
+        if self._decide(record, snapshot, asked) is None:  # finding the members took time
+            return None
+        until = max(each.subject.created for each in (snapshot, *members))
+        return Confirmed(snapshot, decision, Route(route.action, structs.replace(route.gang, until=until)), members)
+
+    async def _reread(self, record: Record, cached: Snapshot) -> Snapshot | None:
+        live = await self._live.reread(record.subject)
+        if live is None:
+            return None
+        live = replace(live, evidence=record.evidence, namespace_labels=cached.namespace_labels)
+        return await self._live.with_ancestors(live)
+
+    def _decide(self, record: Record, snapshot: Snapshot, asked: Decision) -> Decision | None:
+        now = datetime.now(UTC)
+        for ruling in self._assessor.rulings(record, snapshot, now):
+            ending = ruling.ending
+            same = ending and (ending.diagnosis.episode, ending.rule) == (asked.diagnosis.episode, asked.rule)
+            if ending and same and not wait_for(ending, now, max(self._assessor.started, record.held_at)):
+                return ending
+        return None
+
+    async def _claim_exists(self, snapshot: Snapshot, decision: Decision) -> bool:
+        """The scheduler has no steady retry to wait for, but a claim is something that we may look up."""
+        diagnosis = decision.diagnosis
+        if diagnosis.cause != "MissingVolumeClaim" or diagnosis.retried:
+            return False
+        if not diagnosis.subject:
+            return True
+        claim = await self._live.client.get(CLAIMS, snapshot.namespace, diagnosis.subject)
+        return claim is not None and not claim.deleting
+
+    async def _catch_up_on_events(self, record: Record, decision: Decision) -> None:
+        """A failure that reaches us with an old stamp may mean that the watch lags, with good news still to come.
+
+        Otherwise its arrival shows that the watch is current, which spares a list of events for each pod.
+        """
+        failure = decision.diagnosis.failure
+        if failure is None or failure.seen is None or failure.seen - failure.last <= PROOF_LASTS:
+            return
+        metadata = record.subject.metadata
+        query = Query(EVENTS, metadata.namespace, fields=f"involvedObject.uid={metadata.uid}")
+        async for event in items(self._live.client, query):
+            if evidence := evidence_in(event):
+                file_evidence(record.evidence, evidence)
+
+    async def _members(self, snapshot: Snapshot, gang: Gang) -> list[Snapshot]:
+        pod = snapshot.pod
+        # A finished pod stays around, and must not end a later run that reuses its gang's id.
+        until = max(last_change(pod), pod.created) if pod and pod.finished and not snapshot.job else None
+        members = await gang_members(self._live, snapshot.namespace, gang, until)
+        return [member for member in members if not already_decided(member)]
+
+    def _obstacle(self, members: list[Snapshot], culprit: Snapshot, decision: Decision) -> str | None:
+        """A gang is ended whole or not at all."""
+        scope = self._assessor.scope(culprit)
+        for member in members:
+            why = protection(member, decision.rule.match.owner_kinds, self._gate.protected_namespaces)
+            skip = decide(scope, member, decision.diagnosis).skip
+            if skip and (skip.mandatory or not decision.mandatory):
+                why = f"rule {skip.rule.id} skips it"
+            if why:
+                return f"the gang's pod {member.subject.metadata.name} is protected: {why}"
+        return None

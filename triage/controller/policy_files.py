@@ -1,0 +1,56 @@
+"""Keeps the library in step with the policy files."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import structlog
+
+from triage.policy.library import Library
+from triage.policy.model import Loaded, Problem
+from triage.policy.reading import fingerprint, read_paths
+
+# Polling sees a mounted ConfigMap's symlink swap, and works on every file system. A poll is only a few stat calls.
+POLL_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+class PolicyFiles:
+    def __init__(self, paths: Sequence[Path], library: Library) -> None:
+        self._paths, self._library = paths, library
+        self._fingerprint = fingerprint(paths)
+        self._sources: set[str] = set()
+
+    def load(self) -> list[Problem]:
+        """Read the files for the first time, and return their errors."""
+        return self._apply(read_paths(self._paths))
+
+    async def run(self, on_change: Callable[[], None]) -> None:
+        previous = self._fingerprint
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            current = await asyncio.to_thread(fingerprint, self._paths)
+            # A file that is half written may be valid and lack its Skip, so it must first stand still for one poll.
+            if current == previous != self._fingerprint:
+                loaded = await asyncio.to_thread(read_paths, self._paths)
+                if await asyncio.to_thread(fingerprint, self._paths) == current:
+                    self._fingerprint = current
+                    errors = self._apply(loaded)
+                    for error in errors:
+                        log.error("invalid policy", error=str(error))
+                    log.info("policies reloaded", files=len(loaded), errors=len(errors))
+                    on_change()
+            previous = current
+
+    def _apply(self, files: list[Loaded]) -> list[Problem]:
+        found = {each.source for each in files}
+        unreadable = tuple(f"{each.source.rstrip('/')}/" for each in files if each.errors)
+        # The files of a folder that cannot be read keep their last good versions too.
+        kept = {source for source in self._sources if source.startswith(unreadable)}
+        for source in self._sources - found - kept:
+            self._library.remove(source)
+        for each in files:
+            self._library.put(each)
+        self._sources = found | kept
+        return [error for each in files for error in each.errors]

@@ -1,0 +1,129 @@
+"""Keeps the library in step with the TriagePolicy and ClusterTriagePolicy resources, and reports back on each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import structlog
+
+from triage.controller.queue import WorkQueue
+from triage.kube.client import Client
+from triage.kube.errors import ChangedError, KubeError
+from triage.kube.pacing import backoff
+from triage.kube.resources import CLUSTER_POLICIES, POLICIES
+from triage.objects import Meta, convert
+from triage.policy.library import Library
+from triage.policy.model import Loaded
+from triage.policy.reading import read_resource
+from triage.text import printable
+
+log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Known:
+    metadata: Meta
+    revision: tuple[int, int]
+    loaded: Loaded
+    status: dict[str, Any]
+
+
+class PolicyResources:
+    def __init__(
+        self, client: Client, library: Library, may_write: Callable[[], bool], on_change: Callable[[str | None], None]
+    ) -> None:
+        """`on_change` hears the namespace whose policies changed, or None for the cluster's."""
+        self._client, self._library, self._may_write, self._on_change = client, library, may_write, on_change
+        self._known: dict[str, _Known] = {}
+        self._queue = WorkQueue()
+
+    def keys(self, *, namespaced: bool) -> list[str]:
+        return [key for key, known in self._known.items() if bool(known.metadata.namespace) == namespaced]
+
+    def put(self, obj: dict[str, Any], watched: bool) -> None:
+        metadata = convert({**obj["metadata"], "annotations": None}, Meta)
+        # The reader also checks kubectl's copy of what was applied, which can change while the generation does not.
+        revision = (metadata.generation, hash(str(obj["metadata"].get("annotations"))))
+        key, status = f"{metadata.namespace}/{metadata.uid}", obj.get("status") or {}
+        known = self._known.get(key)
+        if known and known.revision == revision:
+            known.metadata, known.status = metadata, status
+            self._queue.add(key)
+            return
+        loaded = read_resource(obj)
+        for other in [each for each, old in self._known.items() if old.loaded.source == loaded.source and each != key]:
+            self.delete(other)  # deleted and made again, so its last good version is not this one's
+        self._known[key] = _Known(metadata, revision, loaded, status)
+        self._library.put(loaded)
+        for error in loaded.errors[:5]:
+            log.error("invalid policy", error=str(error))
+        self._changed(metadata.namespace)
+
+    def delete(self, key: str) -> None:
+        if known := self._known.pop(key, None):
+            self._library.remove(known.loaded.source)
+            self._changed(known.metadata.namespace)
+
+    def wake(self, namespace: str | None = None) -> None:
+        for key, known in self._known.items():
+            if namespace in (None, known.metadata.namespace):
+                self._queue.add(key)
+
+    async def run(self) -> None:
+        """Write the status of each policy whose status is out of date."""
+        failures = 0
+        while True:
+            key, again = await self._queue.take(), None
+            try:
+                if (known := self._known.get(key)) and self._may_write():
+                    await self._write_status(known)
+                failures = 0
+            except ChangedError:
+                pass  # the watch will bring the newer version
+            except KubeError as error:
+                failures += 1
+                again = backoff(failures, 300)
+                log.warning("cannot write a policy's status", error=str(error))
+            self._queue.done(key, again)
+
+    def _changed(self, namespace: str) -> None:
+        self.wake(namespace)  # one policy can take its namespace over the limit on rules, or back under it
+        self._on_change(namespace or None)
+
+    async def _write_status(self, known: _Known) -> None:
+        metadata, status = known.metadata, self._status(known)
+        if status != known.status:
+            resource = POLICIES if metadata.namespace else CLUSTER_POLICIES
+            await self._client.request(
+                msgspec.Raw,
+                "PATCH",
+                resource.path(metadata.namespace, metadata.name, "status"),
+                body={"metadata": {"resourceVersion": metadata.resource_version}, "status": status},
+                content_type="application/merge-patch+json",
+            )
+
+    def _status(self, known: _Known) -> dict[str, Any]:
+        metadata, loaded = known.metadata, known.loaded
+        in_force = self._library.good.get(loaded.source)
+        rules = sum(len(policy.rules) for policy in in_force.policies) if in_force else 0
+        ready, reason, message = "True", "Valid", "The policy is in force."
+        if loaded.errors:
+            outcome = "The last good version stays in force." if in_force else "Endings in its scope are held."
+            errors = "; ".join(error.message for error in loaded.errors[:5])
+            ready, reason, message = "False", "Invalid", f"{printable(errors)}. {outcome}"
+        elif metadata.namespace and (overfull := self._library.overfull(metadata.namespace)):
+            ready, reason, message = "False", "TooManyRules", f"Endings are held: {overfull}."
+        before: dict[str, str] = next(
+            (each for each in known.status.get("conditions", ()) if each.get("status") == ready), {}
+        )
+        condition = {
+            "type": "Ready",
+            "status": ready,
+            "reason": reason,
+            "message": message,
+            "observedGeneration": metadata.generation,
+            "lastTransitionTime": before.get("lastTransitionTime") or f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        }
+        return {"observedGeneration": metadata.generation, "rules": rules, "conditions": [condition]}

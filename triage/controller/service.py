@@ -1,0 +1,155 @@
+"""Puts the controller together and runs it until it is told to stop."""
+
+import asyncio
+import contextlib
+import signal
+import socket
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import structlog
+
+from triage.actions.breaker import Breaker
+from triage.actions.budgets import Budgets
+from triage.actions.endings import Endings
+from triage.actions.gate import Gate
+from triage.actions.protections import DEFAULT_NAMESPACES
+from triage.actions.reports import Reporter
+from triage.controller.assessment import Assessor
+from triage.controller.enforcement import Enforcer
+from triage.controller.last_look import LastLook
+from triage.controller.policy_files import PolicyFiles
+from triage.controller.policy_resources import PolicyResources
+from triage.controller.queue import WorkQueue
+from triage.controller.reconcile import Reconciler
+from triage.controller.settings import Settings
+from triage.controller.store import Store
+from triage.controller.watches import Watches
+from triage.controller.workers import Workers
+from triage.kube.client import Client
+from triage.kube.credentials import Access, own_namespace
+from triage.kube.election import Election
+from triage.kube.live import Live
+from triage.policy.library import Library
+from triage.telemetry.metrics import Health, Metrics
+from triage.telemetry.server import serving
+
+log = structlog.get_logger()
+
+
+class Service:
+    def __init__(self, settings: Settings, library: Library, files: PolicyFiles) -> None:
+        self._settings, self._library, self._files = settings, library, files
+        self._metrics = Metrics(self._health)
+        self._queue = WorkQueue()
+        self._store = Store(self._queue.add)
+        self._election: Election | None = None
+
+    async def run(self) -> None:
+        """Return on SIGTERM or SIGINT. If any task dies, so does the process."""
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        settings = self._settings
+        access = Access(settings.kubeconfig, settings.context)
+        async with contextlib.AsyncExitStack() as stack:
+            client = await stack.enter_async_context(Client(access, settings.requests_per_second, self._count_error))
+            if settings.leader_elect:
+                self._election = Election(
+                    await stack.enter_async_context(Client(access, on_error=self._count_error)),
+                    settings.lease_namespace or own_namespace() or client.default_namespace,
+                    settings.lease_name,
+                    f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}",
+                    int(settings.lease_duration.total_seconds()),
+                )
+            self._assemble(client)
+            port = await stack.enter_async_context(
+                serving(*settings.listen, self._metrics.registry, self._workers.trouble, self._watches.unreadiness)
+            )
+            log.info("started", server=client.server, port=port, dry_run=settings.dry_run)
+            await self._run_until(stop)
+            if self._election:
+                await self._election.resign()
+        log.info("stopped")
+
+    def _assemble(self, client: Client) -> None:
+        settings, store, metrics, started = self._settings, self._store, self._metrics, datetime.now(UTC)
+        if settings.namespaced and not settings.namespaces:
+            settings = replace(settings, namespaces=(client.default_namespace,))
+        protected = settings.protected_namespaces
+        if protected is None:
+            protected = (*DEFAULT_NAMESPACES, *filter(None, [own_namespace()]))
+        self._policies = PolicyResources(
+            client, self._library, lambda: self._leading() and not settings.dry_run, store.wake_namespace
+        )
+        self._watches = Watches(client, store, self._policies, settings, metrics.forget_namespace)
+        self._gate = gate = Gate(
+            client,
+            dry_run=settings.dry_run,
+            protected_namespaces=frozenset(protected),
+            budgets=Budgets(settings.namespace_budget, settings.cluster_budget),
+            breaker=Breaker(settings.breaker_namespaces, settings.breaker_window),
+            leading=self._leading,
+            staleness=self._watches.staleness,
+        )
+        live = Live(client)
+        reporter = Reporter(gate, live, metrics)
+        self._assessor = assessor = Assessor(store, self._library, gate, metrics, started)
+        self._enforcer = Enforcer(
+            gate, LastLook(live, assessor, gate), Endings(gate, live, reporter), reporter, metrics, started
+        )
+        self._workers = Workers(self._queue, store, Reconciler(store, assessor, self._enforcer, reporter, gate, live))
+        metrics.set_leading(self._leading())
+
+    async def _run_until(self, stop: asyncio.Event) -> None:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._policies.run())]
+
+            def on_synced() -> None:
+                # The breaker must know of everything that is stuck before the first ending is considered.
+                now = datetime.now(UTC)
+                for record in self._store.records.values():
+                    self._assessor.assess(record, self._store.snapshot(record), now)
+                tasks.append(group.create_task(self._workers.run()))
+                if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
+                    tasks.append(group.create_task(self._election.run(self._on_leadership)))
+                log.info("watching", namespaces=list(self._settings.namespaces) or "all")
+
+            tasks.append(group.create_task(self._watches.run(on_synced)))
+            if self._settings.rules:
+                tasks.append(group.create_task(self._files.run(lambda: self._store.wake_namespace(None))))
+            await stop.wait()
+            await self._workers.drain()
+            for task in tasks:
+                task.cancel()
+
+    def _leading(self) -> bool:
+        return self._election is None or self._election.leading
+
+    def _on_leadership(self) -> None:
+        self._metrics.set_leading(self._leading())
+        self._store.wake_namespace(None)
+        self._policies.wake()
+
+    def _count_error(self, status: int) -> None:
+        self._metrics.api_errors.labels(str(status)).inc()
+
+    def _health(self) -> Health:
+        return Health(
+            leading=self._leading(),
+            queue_depth=len(self._queue),
+            watch_ages=self._watches.ages(),
+            policies=list(self._policy_validity()),
+            held=self._enforcer.held,
+            open_breakers=self._gate.breaker.open_causes(),
+        )
+
+    def _policy_validity(self) -> Iterator[tuple[str, str, bool]]:
+        library = self._library
+        for source in library.good | library.invalid:
+            good = library.good.get(source)
+            namespaces = {policy.namespace or "" for policy in good.policies} if good else library.invalid[source].scope
+            for namespace in namespaces or {""}:
+                yield namespace, source, source not in library.invalid and not library.overfull(namespace)

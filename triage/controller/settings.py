@@ -1,0 +1,31 @@
+"""What `triage run` can be told, and the defaults."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    rules: tuple[Path, ...] = ()
+    namespaces: tuple[str, ...] = ()  # none means all
+    namespaced: bool = False
+    policy_resources: bool = True
+    dry_run: bool = False
+    protected_namespaces: tuple[str, ...] | None = None  # None means kube-system and our own
+    listen: tuple[str, int] = ("127.0.0.1", 8080)
+    kubeconfig: str | None = None
+    context: str | None = None
+
+    leader_elect: bool = False
+    lease_name: str = "pod-triage"
+    lease_namespace: str | None = None
+    lease_duration: timedelta = timedelta(seconds=15)
+
+    # Enough for a busy team's typos, and slow enough that a person can pause a rule that has gone wrong.
+    namespace_budget: int = 60
+    cluster_budget: int = 300
+    breaker_namespaces: int = 5
+    breaker_window: timedelta = timedelta(minutes=10)
+    requests_per_second: float = 50  # what one of Kubernetes' own controllers is allowed, roughly
+    watch_timeout: timedelta = timedelta(seconds=60)

@@ -1,0 +1,79 @@
+"""The tasks that take keys from the queue and reconcile them."""
+
+import asyncio
+import contextlib
+import time
+from datetime import UTC, datetime
+
+import structlog
+
+from triage.controller.queue import WorkQueue
+from triage.controller.reconcile import Reconciler
+from triage.controller.store import Record, Store
+from triage.kube.errors import ChangedError, KubeError, NotLeaderError
+from triage.kube.pacing import backoff
+
+WORKERS = 16
+DRAIN_SECONDS = 5  # an ending that is cut off is finished by the next controller, so this need not be long
+STALLED_SECONDS = 900
+
+log = structlog.get_logger()
+
+
+class Workers:
+    def __init__(self, queue: WorkQueue, store: Store, reconciler: Reconciler) -> None:
+        self._queue, self._store, self._reconciler = queue, store, reconciler
+        self._busy_since: dict[str, float] = {}
+        self._draining = False
+        self._idle = asyncio.Event()
+        self._idle.set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for _ in range(WORKERS):
+                tasks.create_task(self._work())
+
+    async def drain(self) -> None:
+        """Take no more keys, and give those in hand a moment to finish."""
+        self._draining = True
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), DRAIN_SECONDS)
+
+    def trouble(self) -> str:
+        """For /healthz."""
+        stalled = [since for since in self._busy_since.values() if time.monotonic() - since > STALLED_SECONDS]
+        return "every worker is stalled" if len(stalled) == WORKERS else ""
+
+    async def _work(self) -> None:
+        while True:
+            key = await self._queue.take()
+            if self._draining:
+                return
+            self._busy_since[key] = time.monotonic()
+            self._idle.clear()
+            record = self._store.records.get(key)
+            self._queue.done(key, await self._reconcile(key, record) if record else None)
+            del self._busy_since[key]
+            if not self._busy_since:
+                self._idle.set()
+            await asyncio.sleep(0)  # most keys need no request, and a long queue must not starve the watches
+
+    async def _reconcile(self, key: str, record: Record) -> float | None:
+        """Return the seconds until the next look."""
+        metadata = record.subject.metadata
+        try:
+            again = await self._reconciler.reconcile(key, record)
+        except (ChangedError, NotLeaderError) as error:
+            record.failures += 1
+            log.debug("will look again", namespace=metadata.namespace, name=metadata.name, why=str(error))
+            return backoff(record.failures - 3)
+        except KubeError as error:
+            record.failures += 1
+            log.warning("will retry", namespace=metadata.namespace, name=metadata.name, error=str(error))
+            return max(backoff(record.failures), error.retry_after)
+        except Exception:  # a fault that one odd object brings out must not stop the work on all the others
+            record.failures += 1
+            log.exception("cannot reconcile", namespace=metadata.namespace, name=metadata.name)
+            return backoff(record.failures + 3, 300)
+        record.failures = 0
+        return max(0.01, (again - datetime.now(UTC)).total_seconds()) if again else None

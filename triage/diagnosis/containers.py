@@ -1,0 +1,168 @@
+"""Faults that a container's status shows: it cannot start, or it exited."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from triage.diagnosis.causes import Category
+from triage.diagnosis.evidence import Dossier, Evidence, Topic
+from triage.diagnosis.messages import Finding, Names, Stage, classify, finding
+from triage.diagnosis.model import Diagnosis, diagnosis_of
+from triage.objects import Container, ContainerStatus, Job, Pod, Terminated
+from triage.objects.meta import EPOCH
+
+# A container that has run this long since its last exit has recovered.
+STEADY_AFTER = timedelta(seconds=60)
+
+ON_ITS_WAY = frozenset({"", "ContainerCreating", "PodInitializing"})
+_IMAGE_REASONS = frozenset(
+    {
+        "InvalidImageName",
+        "ErrImageNeverPull",
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "ImageInspectError",
+        "RegistryUnavailable",
+        "SignatureValidationFailed",
+    }
+)
+
+
+def diagnose_containers(pod: Pod, evidence: Dossier, now: datetime) -> Iterator[Diagnosis]:
+    spec, status = pod.spec, pod.status
+    containers = {each.name: each for each in spec.containers + spec.init_containers + spec.ephemeral_containers}
+    sidecars = {each.name for each in spec.init_containers if each.restart_policy == "Always"}
+    main = status.container_statuses
+    main_started = any(each.has_started for each in main)
+    main_over = bool(main) and all(each.state.terminated for each in main)
+
+    for each in pod.statuses + status.ephemeral_container_statuses:
+        if each.name in sidecars and (main_over or pod.finished):
+            continue  # the kubelet stops sidecars when the work is over
+        found = _Reading(pod, containers.get(each.name, Container(each.name)), each, evidence).diagnose(now)
+        if found is None:
+            continue
+        if each in status.ephemeral_container_statuses or (
+            each.name in sidecars and (main_started or found.category is Category.CONTAINER)
+        ):
+            found = replace(found, auxiliary=True)
+        yield found
+
+
+class _Reading:
+    """One container, with its evidence."""
+
+    def __init__(self, pod: Pod, container: Container, status: ContainerStatus, evidence: Dossier) -> None:
+        self.pod, self.status, self.dossier = pod, status, evidence
+        secrets = tuple(secret.name for secret in pod.spec.image_pull_secrets)
+        self.names = Names(pod.metadata.namespace, status.name, container.image, secrets)
+        self.restarts = pod.spec.restart_policy != "Never" or container.restart_policy not in ("", "Never")
+
+    def diagnose(self, now: datetime) -> Diagnosis | None:
+        state, previous = self.status.state, self.status.last_state.terminated
+        if state.terminated:
+            return self._exit(state.terminated, unsettled=not self.pod.finished)
+        if state.running:
+            started = state.running.started_at
+            if previous and started and abs(now - started) < STEADY_AFTER:
+                found = self._exit(previous, restarted=True)
+                return found if found and found.category is Category.CONTAINER else None
+            return None
+        if state.waiting is None or state.waiting.reason in ON_ITS_WAY or self.pod.finished:
+            return None
+        reason, message = state.waiting.reason, state.waiting.message
+        if reason == "CrashLoopBackOff":
+            return self._exit(previous) if previous else None
+        if reason in _IMAGE_REASONS:
+            return self._image(reason, message)
+        stage = Stage.CONFIG if reason == "CreateContainerConfigError" else Stage.START
+        return self._cannot_start(stage, reason, message)
+
+    def _evidence(self, topic: Topic) -> Evidence | None:
+        return self.dossier.get((topic, self.status.name))
+
+    def _image(self, reason: str, message: str) -> Diagnosis:
+        tries = [each for topic in (Topic.PULL_FAILED, Topic.PULL_STATUS) if (each := self._evidence(topic))]
+        latest = max(tries, key=lambda each: (each.seen or EPOCH, each.last), default=None)
+        found = classify(Stage.IMAGE, reason, message, self.names)
+        if found.vague and latest:  # older kubelets leave the cause out of the back-off message
+            message = latest.message
+            found = classify(Stage.IMAGE, latest.reason, message, self.names)
+        tried = latest and classify(
+            Stage.IMAGE, reason if latest.reason == "InspectFailed" else latest.reason, latest.message, self.names
+        )
+        # A name that is invalid stays so, unless the image was corrected and the status has yet to follow.
+        quoted = self.names.image.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\t", "\\t")
+        final = found.cause == "InvalidImageName" and f'"{quoted}"' in message
+        diagnosis = self._retried(found, reason, message, latest if tried and _same(tried, found) else None)
+        return replace(diagnosis, retried=not final, episode=f"{found.cause}/{self.status.name}/{self.names.image}")
+
+    def _cannot_start(self, stage: Stage, reason: str, message: str) -> Diagnosis:
+        found = classify(stage, reason, message, self.names)
+        latest = self._evidence(Topic.CONTAINER_FAILED)
+        same = latest and _same(classify(stage, reason, latest.message, self.names), found)
+        return self._retried(found, reason, message, latest if same else None)
+
+    def _retried(self, found: Finding, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
+        previous = self.status.last_state.terminated
+        began = (previous and previous.finished_at) or self.pod.status.start_time or self.pod.created
+        if failure and failure.topic is not Topic.PULL_STATUS:
+            began = max(began, failure.first) if _ran(previous) else failure.first
+        if failure and self._progress_since(failure):
+            failure = None
+        restarts, name = self.status.restart_count, self.status.name
+        return diagnosis_of(
+            found, reason, message, began, container=name, restarts=restarts, retried=True, failure=failure
+        )
+
+    def _progress_since(self, failure: Evidence) -> bool:
+        progress = self._evidence(Topic.CONTAINER_PROGRESS)
+        if progress is None:
+            return False
+        if failure.topic is Topic.PULL_STATUS:
+            # The status has no stamp to compare, and a new try may begin in the very sync that publishes it.
+            return bool(progress.seen and failure.seen and progress.seen > failure.seen - timedelta(seconds=2))
+        if progress.last == failure.last and progress.seen and failure.seen:  # stamps are whole seconds
+            return progress.seen > failure.seen
+        return progress.last > failure.last
+
+    def _exit(self, ended: Terminated, **details: bool) -> Diagnosis | None:
+        if ended.exit_code == 0 or ended.reason == "ContainerStatusUnknown":
+            return None
+        if ended.reason in ("StartError", "ContainerCannotRun"):
+            by_new_pod = self.pod.finished and self.pod.controller(Job) is not None
+            retried = by_new_pod or (self.restarts and not self.pod.finished)
+            cannot_start = self._cannot_start(Stage.START, ended.reason, ended.message)
+            return replace(cannot_start, retried=retried, by_new_pod=by_new_pod)
+        if self._was_stopped(ended):
+            return None
+        began = ended.finished_at or self.pod.created
+        where = {"container": self.status.name, "restarts": self.status.restart_count}
+        if ended.reason == "Unknown":  # how the runtime reports containers that it lost when the node went down
+            lost = finding("NodeShutdown", self.names)
+            return diagnosis_of(lost, ended.reason, ended.message, began, **where, **details)
+        if details.get("unsettled") and not self.restarts and self._nothing_runs():
+            return None  # the phase is about to follow, and with it any word of an eviction or a deadline
+        found = finding("OOMKilled" if ended.reason == "OOMKilled" else "ExitCode", self.names, str(ended.exit_code))
+        return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **where, **details)
+
+    def _was_stopped(self, ended: Terminated) -> bool:
+        stop = self._evidence(Topic.STOPPED)
+        if not (stop and ended.started_at and ended.finished_at):
+            return False
+        return ended.started_at <= stop.last <= ended.finished_at
+
+    def _nothing_runs(self) -> bool:
+        return all(
+            each.state.terminated or (each.state.waiting and each.state.waiting.reason == "PodInitializing")
+            for each in self.pod.statuses
+        )
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    return (one.cause, one.subject) == (other.cause, other.subject)
+
+
+def _ran(ended: Terminated | None) -> bool:
+    return ended is not None and ended.reason not in ("StartError", "ContainerCannotRun")

@@ -1,0 +1,56 @@
+"""The entry point: every fault of one pod or Job."""
+
+from datetime import datetime
+
+from triage.diagnosis.containers import diagnose_containers
+from triage.diagnosis.jobs import diagnose_job
+from triage.diagnosis.messages import Names, Stage, classify
+from triage.diagnosis.model import Diagnosis, Snapshot, diagnosis_of
+from triage.diagnosis.scheduling import diagnose_scheduling
+from triage.diagnosis.setup import diagnose_setup
+from triage.objects import Job, Pod
+
+PLACEHOLDER_KEYS = ("internal.yunikorn.apache.org/placeholder", "yunikorn.apache.org/placeholder")
+
+
+def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
+    """Return one diagnosis for each fault. `since` is a guess until `episodes` has set the clocks."""
+    pod, evidence = snapshot.subject, snapshot.evidence
+    if isinstance(pod, Job):
+        return diagnose_job(pod, evidence)
+    if pod.status.phase == "Succeeded" or pod.status.reason == "DeadlineExceeded" or is_placeholder(pod):
+        return []
+    if (pod.finished or pod.deleting) and snapshot.job and snapshot.job.decided:
+        return []
+    if stopped := _stopped_from_outside(pod):
+        return [stopped]
+    if pod.deleting or pod.condition("DisruptionTarget"):
+        return []  # whatever its containers do now is no fault of theirs
+    if not pod.spec.node_name and not pod.finished and not pod.statuses:
+        return diagnose_scheduling(pod, evidence, now)
+    return list(diagnose_containers(pod, evidence, now)) or diagnose_setup(pod, evidence)
+
+
+def is_placeholder(pod: Pod) -> bool:
+    """Whether YuniKorn made the pod only to reserve room for a gang."""
+    annotations = pod.metadata.annotations
+    return any(annotations.get(key, "").lower() == "true" for key in PLACEHOLDER_KEYS)
+
+
+def _stopped_from_outside(pod: Pod) -> Diagnosis | None:
+    target = pod.condition("DisruptionTarget")
+    if pod.finished and pod.status.reason:
+        reason, message = pod.status.reason, pod.status.message
+    elif target and (pod.finished or pod.deleting):  # until then the disruption may be called off
+        reason, message = target.reason, target.message
+    else:
+        return None
+    found = classify(Stage.POD, reason, message, Names(pod.metadata.namespace))
+    return diagnosis_of(found, reason, message, last_change(pod))
+
+
+def last_change(pod: Pod) -> datetime:
+    """For a finished pod, about when it finished."""
+    times = [each.state.terminated.finished_at for each in pod.statuses if each.state.terminated]
+    times += [condition.last_transition_time for condition in pod.conditions]
+    return max((time for time in times if time), default=pod.status.start_time or pod.created)

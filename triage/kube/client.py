@@ -1,0 +1,173 @@
+"""Requests to the API server: raw responses, with the status checks and timeouts that the library leaves out."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from typing import Any, Self, TypeVar
+from urllib.parse import urlencode
+
+import aiohttp
+import msgspec
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from triage.kube.credentials import Access, Credentials
+from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
+from triage.kube.pacing import RateLimit
+from triage.kube.resources import Resource
+from triage.objects import decode
+from triage.text import printable
+
+T = TypeVar("T")
+
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10, sock_read=30)
+LONGEST_RETRY_AFTER = 120.0
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+
+
+class Client:
+    """One pool of connections. Use it with `async with`."""
+
+    def __init__(
+        self, access: Access, requests_per_second: float = 0, on_error: Callable[[int], None] = lambda status: None
+    ) -> None:
+        """`on_error` hears the status of each failed request, 0 where there was no answer."""
+        self._access, self._on_error = access, on_error
+        self._limit = RateLimit(requests_per_second)
+        self._signing_in = asyncio.Lock()
+        self._pools: dict[tuple[object, ...], RESTClientObject] = {}
+        self._credentials: Credentials
+        self._pool: RESTClientObject
+
+    async def __aenter__(self) -> Self:
+        self._use(await self._access.load())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for pool in self._pools.values():
+            await pool.close()
+
+    @property
+    def server(self) -> str:
+        return str(self._credentials.configuration.host)
+
+    @property
+    def default_namespace(self) -> str:
+        return self._credentials.namespace
+
+    async def get(self, resource: Resource[T], namespace: str | None, name: str) -> T | None:
+        """Return None if there is no such object."""
+        try:
+            return await self.request(resource.type, "GET", resource.path(namespace, name))
+        except ChangedError:
+            return None
+
+    async def serves(self, resource: Resource[Any]) -> bool:
+        """Whether the resource's API group is installed. Anyone may ask, whereas RBAC hides a 404 behind a 403."""
+        try:
+            found = await self.request(dict[str, Any], "GET", resource.group_path)
+        except ChangedError:
+            return False
+        return any(each.get("name") == resource.plural for each in found.get("resources", ()))
+
+    async def request(self, type_: type[T], method: str, path: str, **options: Any) -> T:
+        """Send one request, with the options of `open`, and decode the answer."""
+        async with self.open(method, path, **options) as response:
+            data = await response.read()
+        try:
+            return decode(data, type_)
+        except ValueError as error:
+            raise KubeError(printable(f"cannot read the answer to {method} {path}: {error}")) from error
+
+    @asynccontextmanager
+    async def open(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        content_type: str = "application/json",
+        timeout: aiohttp.ClientTimeout = REQUEST_TIMEOUT,
+        guard: Callable[[], None] = lambda: None,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yield a successful response, or raise KubeError. `guard` may raise at the last moment before sending."""
+        target = f"{path}?{urlencode(query)}" if query else path
+        data = None if body is None else msgspec.json.encode(body)
+        try:
+            for last_try in (False, True):
+                await self._limit.wait()
+                if (credentials := self._credentials).good_until <= datetime.now(UTC):
+                    credentials = await self._renew(credentials)
+                guard()
+                async with await self._send(method, target, data, content_type, timeout) as response:
+                    if response.status == 401 and not last_try:
+                        await self._renew(credentials)
+                        continue
+                    if response.status >= 300:
+                        raise await self._refusal(response)
+                    yield response
+                    return
+        except (aiohttp.ClientError, OSError) as error:
+            self._on_error(0)
+            why = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+            raise KubeError(printable(f"cannot reach the cluster at {self.server}: {why}")) from error
+
+    async def _send(
+        self, method: str, target: str, data: bytes | None, content_type: str, timeout: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": "pod-triage"}
+        if authorization := self._credentials.authorization:
+            headers["Authorization"] = authorization
+        session: aiohttp.ClientSession = self._pool.pool_manager
+        return await session.request(
+            method,
+            self.server + target,
+            data=data,
+            headers=headers,
+            timeout=timeout,
+            proxy=self._pool.proxy,
+            server_hostname=self._pool.server_hostname,
+            allow_redirects=False,
+            read_bufsize=2**17,
+        )
+
+    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
+        status, data = response.status, await response.content.read(2**16)
+        try:
+            message = decode(data, _Status).message
+        except ValueError:
+            message = data.decode(errors="replace")
+        if status in (404, 409):  # expected outcomes of working on live objects, so not counted as errors
+            return ChangedError(status, printable(message or response.reason or ""))
+        if status == 401:
+            message = "the credentials are not accepted, and may have expired"
+        header = response.headers.get("Retry-After", "")
+        retry_after = min(float(header), LONGEST_RETRY_AFTER) if header.isdecimal() else float(status == 429)
+        self._limit.hold(retry_after)
+        self._on_error(status)
+        return ApiError(status, printable(f"the cluster answered {status}: {message or response.reason}"), retry_after)
+
+    async def _renew(self, stale: Credentials) -> Credentials:
+        async with self._signing_in:
+            if self._credentials is stale:
+                fresh = await self._access.load()
+                if fresh.configuration.host != stale.configuration.host:
+                    raise CredentialsError(f"the kubeconfig no longer points at {self.server}")
+                self._use(fresh)
+            return self._credentials
+
+    def _use(self, credentials: Credentials) -> None:
+        """A new client certificate needs new connections. The old ones stay open for the watches that use them."""
+        configuration = credentials.configuration
+        identity = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
+        if identity not in self._pools:
+            configuration.connection_pool_maxsize = 0  # each watch holds a connection, and the workers bound the rest
+            try:
+                self._pools[identity] = RESTClientObject(configuration)
+            except OSError as error:
+                raise CredentialsError(printable(f"cannot load the cluster's certificates: {error}")) from error
+        self._credentials, self._pool = credentials, self._pools[identity]

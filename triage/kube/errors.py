@@ -1,0 +1,26 @@
+"""How a request can fail. Each error reads as one line for the user."""
+
+
+class KubeError(Exception):
+    """No usable answer. A write that fails this way may still have been carried out."""
+
+    status = 0
+    retry_after = 0.0
+
+
+class CredentialsError(KubeError):
+    """There is no cluster to talk to, or no way to sign in to it."""
+
+
+class NotLeaderError(KubeError):
+    """A write was not sent, because this replica may no longer write."""
+
+
+class ApiError(KubeError):
+    def __init__(self, status: int, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+class ChangedError(ApiError):
+    """The object is gone, or is not the one that we read."""

@@ -1,0 +1,65 @@
+"""Paged lists."""
+
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from triage.kube.client import Client
+from triage.kube.errors import KubeError
+from triage.kube.resources import Resource
+from triage.objects import decode
+
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+
+
+class _ListMeta(msgspec.Struct, rename={"version": "resourceVersion", "token": "continue"}):
+    version: str = ""
+    token: str = ""
+
+
+class _List(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[msgspec.Raw] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query(Generic[T]):
+    """The objects of one kind in one namespace, or in all."""
+
+    resource: Resource[T]
+    namespace: str | None = None
+    fields: str = ""
+    labels: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.resource.path(self.namespace)
+
+    @property
+    def selectors(self) -> Mapping[str, str]:
+        return {key: value for key, value in (("fieldSelector", self.fields), ("labelSelector", self.labels)) if value}
+
+
+async def pages(client: Client, query: Query[T]) -> AsyncIterator[tuple[list[msgspec.Raw], str]]:
+    """Yield each page's undecoded items, with the list's resourceVersion."""
+    token = ""
+    while True:
+        parameters = {**query.selectors, "limit": str(PAGE_SIZE)} | ({"continue": token} if token else {})
+        page = await client.request(_List, "GET", query.path, query=parameters)
+        yield page.items or [], page.metadata.version
+        if not (token := page.metadata.token):
+            return
+
+
+async def items(client: Client, query: Query[T]) -> AsyncIterator[T]:
+    """Yield every object. One that cannot be read is an error, since the caller counts on seeing them all."""
+    async for page, _ in pages(client, query):
+        for raw in page:
+            try:
+                yield decode(raw, query.resource.type)
+            except ValueError as error:
+                raise KubeError(f"cannot read one of the {query.resource.plural}: {error}") from error

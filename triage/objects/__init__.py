@@ -1,0 +1,23 @@
+"""The parts of Kubernetes objects that we read. Fields that are not declared are never decoded."""
+
+from triage.objects.event import Event
+from triage.objects.job import CronJob, Job, JobSet
+from triage.objects.meta import Condition, Meta, Object, OwnerReference, convert, decode
+from triage.objects.pod import Container, ContainerStatus, Pod, Terminated
+
+__all__ = [
+    "Condition",
+    "Container",
+    "ContainerStatus",
+    "CronJob",
+    "Event",
+    "Job",
+    "JobSet",
+    "Meta",
+    "Object",
+    "OwnerReference",
+    "Pod",
+    "Terminated",
+    "convert",
+    "decode",
+]

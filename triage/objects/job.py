@@ -1,0 +1,175 @@
+"""Jobs, and the CronJobs and JobSets that own them."""
+
+from typing import ClassVar
+
+import msgspec
+
+from triage.objects.meta import Condition, Meta, Object, Time, Wire, decode
+from triage.objects.pod import PodSpec
+
+NOTHING = msgspec.Raw(b"null")
+
+
+class Template(Wire, frozen=True):
+    metadata: Meta = Meta()
+    spec: PodSpec = PodSpec()
+
+
+class ManagedMeta(Meta, frozen=True):
+    managed_fields: msgspec.Raw = NOTHING
+
+
+class OnExitCodes(Wire, frozen=True):
+    container_name: str = ""
+    operator: str = "In"
+    values: tuple[int, ...] = ()
+
+
+class PodFailureRule(Wire, frozen=True):
+    action: str = ""
+    on_exit_codes: OnExitCodes | None = None
+    on_pod_conditions: tuple[Condition, ...] = ()
+
+
+class PodFailurePolicy(Wire, frozen=True):
+    rules: tuple[PodFailureRule, ...] = ()
+
+
+class JobSpec(Wire, frozen=True):
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+    managed_by: str = ""
+    pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
+    template: msgspec.Raw = NOTHING  # decoded only for the few Jobs that have a fault
+
+
+class Uncounted(Wire, frozen=True):
+    succeeded: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+
+
+class JobStatus(Wire, frozen=True):
+    start_time: Time | None = None
+    active: int = 0
+    ready: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    uncounted_terminated_pods: Uncounted = Uncounted()
+    conditions: tuple[Condition, ...] = ()
+
+
+class Job(Object, frozen=True):
+    API_VERSION: ClassVar[str] = "batch/v1"
+    KIND: ClassVar[str] = "Job"
+
+    metadata: ManagedMeta = ManagedMeta()
+    spec: JobSpec = JobSpec()
+    status: JobStatus = JobStatus()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.status.conditions
+
+    @property
+    def template(self) -> Template:
+        try:
+            return decode(self.spec.template, Template)
+        except ValueError:
+            return Template()
+
+    @property
+    def succeeded(self) -> int:
+        return self.status.succeeded + len(self.status.uncounted_terminated_pods.succeeded)
+
+    @property
+    def failed(self) -> int:
+        return self.status.failed + len(self.status.uncounted_terminated_pods.failed)
+
+    @property
+    def suspended(self) -> bool:
+        return self.spec.suspend or self.condition("Suspended") is not None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.condition("Complete") or self.condition("Failed"))
+
+    @property
+    def successful(self) -> bool:
+        """Whether it has done its work, even if the Job controller has yet to say so."""
+        if self.condition("Complete") or self.condition("SuccessCriteriaMet"):
+            return True
+        if self.condition("Failed") or self.condition("FailureTarget"):
+            return False
+        if self.spec.completions is None:
+            return self.succeeded > 0 and self.status.active == 0
+        return self.succeeded >= self.spec.completions
+
+    @property
+    def decided(self) -> bool:
+        return bool(self.condition("FailureTarget") or self.condition("Failed") or self.successful)
+
+
+class JobTemplateSpec(Wire, frozen=True):
+    template: msgspec.Raw = NOTHING
+
+
+class JobTemplate(Wire, frozen=True):
+    spec: JobTemplateSpec = JobTemplateSpec()
+
+
+class CronJobSpec(Wire, frozen=True):
+    job_template: JobTemplate = JobTemplate()
+
+
+class CronJob(Object, frozen=True):
+    API_VERSION: ClassVar[str] = "batch/v1"
+    KIND: ClassVar[str] = "CronJob"
+
+    metadata: ManagedMeta = ManagedMeta()
+    spec: CronJobSpec = CronJobSpec()
+
+
+class JobSetRule(Wire, frozen=True):
+    action: str = ""
+
+
+class JobSetFailurePolicy(Wire, frozen=True):
+    max_restarts: int = 0
+    rules: tuple[JobSetRule, ...] = ()
+
+
+class JobSetSpec(Wire, frozen=True):
+    suspend: bool = False
+    managed_by: str = ""
+    failure_policy: JobSetFailurePolicy = JobSetFailurePolicy()
+
+
+class JobSetStatus(Wire, frozen=True):
+    restarts: int = 0
+    restarts_count_towards_max: int = 0
+    conditions: tuple[Condition, ...] = ()
+
+
+class JobSet(Object, frozen=True):
+    API_VERSION: ClassVar[str] = "jobset.x-k8s.io/v1alpha2"
+    KIND: ClassVar[str] = "JobSet"
+
+    spec: JobSetSpec = JobSetSpec()
+    status: JobSetStatus = JobSetStatus()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.status.conditions
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.condition("Completed") or self.condition("Failed"))
+
+    @property
+    def may_restart(self) -> bool:
+        """Whether its failure policy could answer a failed Job with a restart."""
+        policy = self.spec.failure_policy
+        return self.status.restarts_count_towards_max < policy.max_restarts or any(
+            rule.action not in ("FailJobSet", "RestartJobSet") for rule in policy.rules
+        )

@@ -1,0 +1,129 @@
+"""What all objects share, and decoding."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import msgspec
+
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+T = TypeVar("T")
+
+
+class Wire(msgspec.Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
+    """Decoded JSON is a tree, so the garbage collector need not track it."""
+
+
+class OwnerReference(Wire, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+    def is_a(self, kind: type["Object"]) -> bool:
+        """Compare the group too: Volcano also has a kind called Job."""
+        return self.kind == kind.KIND and self.api_version.rpartition("/")[0] == kind.API_VERSION.rpartition("/")[0]
+
+
+class Meta(Wire, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: tuple[OwnerReference, ...] = ()
+
+
+class Condition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Time | None = None
+
+
+class Object(Wire, frozen=True):
+    """Any object, of which only the metadata is read."""
+
+    API_VERSION: ClassVar[str] = ""
+    KIND: ClassVar[str] = ""
+
+    metadata: Meta = Meta()
+
+    @property
+    def key(self) -> str:
+        return self.key_of(self.metadata.uid)
+
+    def key_of(self, uid: str) -> str:
+        """The key of an object that this one refers to. A reference can never reach into another namespace."""
+        return f"{self.metadata.namespace}/{uid}"
+
+    @property
+    def created(self) -> datetime:
+        return self.metadata.creation_timestamp or EPOCH
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def owner(self) -> OwnerReference | None:
+        """The controlling owner, or else the first."""
+        owners = self.metadata.owner_references
+        return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
+
+    def controller(self, kind: type["Object"]) -> OwnerReference | None:
+        """The controlling owner, if it is of this kind. An owner that only collects garbage does not count."""
+        for owner in self.metadata.owner_references:
+            if owner.controller and owner.is_a(kind):
+                return owner
+        return None
+
+    @property
+    def reference(self) -> OwnerReference:
+        return OwnerReference(self.API_VERSION, self.KIND, self.metadata.name, self.metadata.uid)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return ()
+
+    def condition(self, type_: str, status: str = "True") -> Condition | None:
+        for condition in self.conditions:
+            if condition.type == type_ and condition.status == status:
+                return condition
+        return None
+
+
+@cache
+def _decoder(type_: type[T]) -> msgspec.json.Decoder[T]:
+    return msgspec.json.Decoder(type_)
+
+
+def decode(data: bytes | msgspec.Raw, type_: type[T]) -> T:
+    """Decode JSON, taking null as absent. Raise ValueError for anything else that does not fit."""
+    try:
+        decoded: T = _decoder(type_).decode(data)  # type: ignore[arg-type]  # a class is hashable
+    except msgspec.ValidationError:
+        return convert(msgspec.json.decode(data), type_)
+    return decoded
+
+
+def convert(value: Any, type_: type[T]) -> T:
+    """As `decode`, from plain values."""
+    decoded: T = _decoder(type_).decode(msgspec.json.encode(_without_nulls(value)))  # type: ignore[arg-type]
+    return decoded
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value

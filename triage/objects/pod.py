@@ -1,0 +1,126 @@
+"""Pods."""
+
+from typing import ClassVar
+
+from triage.objects.meta import Condition, Object, Time, Wire
+from triage.objects.quantity import parse_quantity
+
+
+class Named(Wire, frozen=True):
+    name: str = ""
+
+
+class Resources(Wire, frozen=True):
+    requests: dict[str, str | float] | None = None
+    limits: dict[str, str | float] | None = None
+
+    def amounts(self) -> dict[str, float]:
+        """A limit with no request is a request. The API server fills that in for pods, but not for templates."""
+        return {name: parse_quantity(value) for name, value in ((self.limits or {}) | (self.requests or {})).items()}
+
+
+class Container(Wire, frozen=True):
+    name: str = ""
+    image: str = ""
+    restart_policy: str = ""
+    resources: Resources = Resources()
+
+
+class PodSpec(Wire, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    ephemeral_containers: tuple[Container, ...] = ()
+    node_name: str = ""
+    scheduler_name: str = ""
+    restart_policy: str = "Always"
+    scheduling_gates: tuple[Named, ...] = ()
+    image_pull_secrets: tuple[Named, ...] = ()
+    resources: Resources = Resources()
+    active_deadline_seconds: int | None = None
+    termination_grace_period_seconds: int = 30
+
+    def requests(self) -> dict[str, float]:
+        """What the scheduler sets aside: the containers and sidecars together, or the largest init container."""
+        together: dict[str, float] = {}
+        largest: dict[str, float] = {}
+        for container in self.containers + self.init_containers:
+            runs_alone = container.restart_policy != "Always" and container in self.init_containers
+            for name, amount in container.resources.amounts().items():
+                if runs_alone:
+                    largest[name] = max(largest.get(name, 0), amount)
+                else:
+                    together[name] = together.get(name, 0) + amount
+        total = {name: max(together.get(name, 0), largest.get(name, 0)) for name in together | largest}
+        return {name: amount for name, amount in (total | self.resources.amounts()).items() if amount > 0}
+
+
+class Waiting(Wire, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class Running(Wire, frozen=True):
+    started_at: Time | None = None
+
+
+class Terminated(Wire, frozen=True):
+    exit_code: int = 0
+    reason: str = ""
+    message: str = ""
+    started_at: Time | None = None
+    finished_at: Time | None = None
+
+
+class State(Wire, frozen=True):
+    waiting: Waiting | None = None
+    running: Running | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Wire, frozen=True):
+    name: str = ""
+    restart_count: int = 0
+    state: State = State()
+    last_state: State = State()
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.state.running or self.state.terminated or self.last_state.terminated or self.restart_count)
+
+
+class PodStatus(Wire, frozen=True):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    start_time: Time | None = None
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object, frozen=True):
+    API_VERSION: ClassVar[str] = "v1"
+    KIND: ClassVar[str] = "Pod"
+
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.status.conditions
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def statuses(self) -> tuple[ContainerStatus, ...]:
+        """Of the init and main containers. Ephemeral ones are no part of the workload."""
+        return self.status.init_container_statuses + self.status.container_statuses
+
+    @property
+    def has_started(self) -> bool:
+        """Whether any container ever started, so that there may be logs to keep."""
+        return any(status.has_started for status in self.statuses)

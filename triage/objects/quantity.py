@@ -1,0 +1,19 @@
+"""Resource quantities, such as `500m` and `2Gi`."""
+
+import math
+import re
+
+_QUANTITY = re.compile(r"([+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?)([numkMGTPE]?|[KMGTPE]i)")
+_FACTORS = {"": 1.0, "n": 1e-9, "u": 1e-6, "m": 1e-3}
+_FACTORS |= {prefix: 1000.0**power for power, prefix in enumerate("kMGTPE", 1)}
+_FACTORS |= {f"{prefix}i": 1024.0**power for power, prefix in enumerate("KMGTPE", 1)}
+
+
+def parse_quantity(value: str | float) -> float:
+    """Return the amount in base units, or 0 for what the API server would have refused."""
+    parts = _QUANTITY.fullmatch(str(value))
+    try:
+        amount = float(parts[1]) * _FACTORS[parts[2]] if parts else 0.0
+    except ValueError:
+        return 0.0
+    return amount if math.isfinite(amount) else 0.0

@@ -1,0 +1,165 @@
+"""The metrics. No pod, Job or node name is ever a label, and only the leader reports on workloads."""
+
+import time
+from collections import Counter as Tally
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+# Teams choose the names of their rules, so a namespace's least recently counted series make room for new ones.
+MOST_SERIES_PER_NAMESPACE = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Stuck:
+    """What one pod, or one Job with no pod, adds to the gauges."""
+
+    namespace: str
+    causes: tuple[tuple[str, str], ...]  # category and cause
+    resources: tuple[tuple[str, float], ...] = ()  # held on a node, and put down to the first cause
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """The controller's own state, read at each scrape."""
+
+    leading: bool
+    queue_depth: int
+    watch_ages: Mapping[str, float]  # by resource
+    policies: Iterable[tuple[str, str, bool]]  # namespace, source, and whether it is valid
+    held: Mapping[tuple[str, str], int]  # by namespace and reason
+    open_breakers: Iterable[str]
+
+
+class Metrics:
+    def __init__(self, health: Callable[[], Health]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        self._health = health
+        self._series: dict[str, OrderedDict[tuple[Counter, tuple[str, ...]], None]] = {}
+        self._stuck: Tally[tuple[str, str, str]] = Tally()
+        self._resources: dict[tuple[str, str, str, str], _Holding] = {}
+        self._leading = False
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"triage_{name}", text, labels, registry=self.registry)
+
+        by_cause = ("namespace", "category", "cause")
+        by_rule = ("namespace", "rule", "cause")
+        self.diagnoses = counter("diagnoses", "Episodes of a fault.", *by_cause)
+        self.actions = counter("actions", "Actions that rules asked for.", "namespace", "rule", "action", "result")
+        self.ended = counter("workloads_ended", "Workloads ended.", *by_cause)
+        self.would_end = counter("audit_endings", "Endings that Audit mode or a dry run left undone.", *by_rule)
+        self.recovered = counter("audit_recoveries", "Would-be endings whose pod or Job later recovered.", *by_rule)
+        self.resource_seconds = counter(
+            "stuck_resource_seconds", "Resources held by stuck pods, times seconds.", *by_cause, "resource"
+        )
+        self.api_errors = counter("api_errors", "Failed API requests, by HTTP status; 0 is no answer.", "code")
+        self.action_delay = Histogram(
+            "triage_action_delay_seconds",
+            "Time from the evidence that made an ending due to the write that began it.",
+            buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800),
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def count(self, counter: Counter, namespace: str, *labels: str, amount: float = 1) -> None:
+        """Add to a counter whose first label is the namespace."""
+        values = (namespace, *labels)
+        series = self._series.setdefault(namespace, OrderedDict())
+        series[counter, values] = None
+        series.move_to_end((counter, values))
+        counter.labels(*values).inc(amount)
+        if len(series) > MOST_SERIES_PER_NAMESPACE:
+            (oldest, its_values), _ = series.popitem(last=False)
+            oldest.remove(*its_values)
+
+    def forget_namespace(self, namespace: str) -> None:
+        for counter, values in self._series.pop(namespace, ()):
+            counter.remove(*values)
+
+    def set_leading(self, leading: bool) -> None:
+        self._accrue_all()
+        self._leading = leading
+
+    def update_stuck(self, before: Stuck | None, after: Stuck | None) -> None:
+        for stuck, sign in ((before, -1), (after, 1)):
+            if stuck is None or before == after:
+                continue
+            for cause in stuck.causes:
+                key = (stuck.namespace, *cause)
+                self._stuck[key] += sign
+                if not self._stuck[key]:
+                    del self._stuck[key]
+            for resource, amount in stuck.resources:
+                labels = (stuck.namespace, *stuck.causes[0], resource)
+                holding = self._resources.setdefault(labels, _Holding(time.monotonic()))
+                self._accrue(labels, holding)
+                holding.amount += sign * amount
+                holding.pods += sign
+                if not holding.pods:
+                    del self._resources[labels]
+
+    def collect(self) -> Iterator[Metric]:
+        health = self._health()
+        self._accrue_all()
+        by_cause = ("namespace", "category", "cause")
+        of_workloads: list[tuple[str, str, tuple[str, ...], Mapping[Any, float]]] = [
+            ("stuck_pods", "Unfinished pods, and Jobs with no pod, that have a fault.", by_cause, self._stuck),
+            (
+                "stuck_resources",
+                "Resources that stuck pods hold on nodes: cores, bytes or devices.",
+                (*by_cause, "resource"),
+                {labels: round(holding.amount, 6) for labels, holding in self._resources.items()},
+            ),
+            ("held_endings", "Endings that are due and held back.", ("namespace", "reason"), health.held),
+            (
+                "breaker_open",
+                "1 for a cause whose endings are held as an outage.",
+                ("cause",),
+                {(cause,): 1 for cause in health.open_breakers},
+            ),
+            (
+                "policy_valid",
+                "Whether a policy file or resource is valid as it stands.",
+                ("namespace", "source"),
+                {(namespace, source): valid for namespace, source, valid in health.policies},
+            ),
+        ]
+        for name, text, labels, values in of_workloads:
+            yield _gauge(name, text, labels, values if health.leading else {})
+        ages: dict[tuple[str, ...], float] = {(resource,): age for resource, age in health.watch_ages.items()}
+        yield _gauge("watch_age_seconds", "Time since a watch was last known to be current.", ("resource",), ages)
+        yield _gauge("leader", "1 on the replica that may write.", (), {(): health.leading})
+        yield _gauge("queue_depth", "Pods and Jobs waiting for a worker.", (), {(): health.queue_depth})
+        yield _gauge("build_info", "The running version.", ("version",), {(version("pod-triage"),): 1})
+
+    def _accrue_all(self) -> None:
+        for labels, holding in self._resources.items():
+            self._accrue(labels, holding)
+
+    def _accrue(self, labels: tuple[str, ...], holding: "_Holding") -> None:
+        now = time.monotonic()
+        if self._leading and holding.pods:
+            self.count(self.resource_seconds, *labels, amount=max(0, holding.amount) * (now - holding.counted_until))
+        holding.counted_until = now
+
+
+@dataclass(slots=True)
+class _Holding:
+    counted_until: float
+    amount: float = 0
+    pods: int = 0
+
+
+def _gauge(name: str, text: str, labels: tuple[str, ...], values: Mapping[tuple[str, ...], float]) -> Metric:
+    gauge = GaugeMetricFamily(f"triage_{name}", text, labels=labels)
+    for label_values, value in values.items():
+        gauge.add_metric(label_values, float(value))
+    return gauge

@@ -1,0 +1,170 @@
+"""`triage explain`: says what is wrong, the fix, and what the rules would do. It writes nothing."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from triage.cli.explaining.caveats import caveats
+from triage.cli.explaining.inventory import Inventory
+from triage.cli.explaining.survey import Member, Survey
+from triage.cli.explaining.targets import TYPES, Target, Workload, parse_selector, parse_targets
+from triage.cli.showing.as_json import as_json
+from triage.cli.showing.detail import detail
+from triage.cli.showing.overview import overview
+from triage.cli.showing.terminal import progress, remark, show
+from triage.cli.sources.dumps import DumpError, read_dump
+from triage.cli.sources.policies import library_of
+from triage.objects import Job, JobSet, Pod
+from triage.policy.model import Selector
+from triage.policy.reading import read_paths
+from triage.text import printable
+
+
+def _time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
+    if value is None:
+        return None
+    try:
+        time = datetime.fromisoformat(value.upper())
+    except ValueError:
+        time = None
+    if time is None or time.tzinfo is None or not 1970 <= time.year < 9000:
+        raise click.BadParameter(f"{value!r} is not a time with its zone, such as 2026-01-31T12:00:00Z")
+    return time
+
+
+def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    return [word for word in TYPES if word.startswith(start)]
+
+
+@click.command(short_help="Say why pods and Jobs are stuck or failed.")
+@click.argument("words", metavar="[TYPE/NAME]...", nargs=-1, shell_complete=_types)
+@click.option("--namespace", "-n", metavar="NS", help="By default the context's own, or all of a dump's.")
+@click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
+@click.option("--selector", "-l", default="", metavar="LABELS", help="A label selector, as for kubectl.")
+@click.option(
+    "--filename",
+    "-f",
+    "files",
+    type=click.Path(readable=False, allow_dash=True),
+    multiple=True,
+    metavar="FILE",
+    help="Read the output of `kubectl get pods,jobs,events -o json` or `-o yaml`, not a cluster; - for standard input.",
+)
+@click.option("--rules", type=click.Path(readable=False), multiple=True, help="A policy file or folder to apply too.")
+@click.option("--now", callback=_time, metavar="TIME", help="Judge as at this time, such as 2026-01-31T12:00:00Z.")
+@click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="By default, text.")
+@click.option("--verbose", "-v", is_flag=True, help="Also say why each other rule does not match.")
+@click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="As for kubectl.")
+@click.option("--context", metavar="NAME", help="As for kubectl.")
+def explain(
+    words: tuple[str, ...],
+    namespace: str | None,
+    all_namespaces: bool,
+    selector: str,
+    files: tuple[str, ...],
+    rules: tuple[str, ...],
+    now: datetime | None,
+    output: str,
+    verbose: bool,
+    kubeconfig: str | None,
+    context: str | None,
+) -> None:
+    """Say what is wrong, the fix, and which rule would do what and when, or why a workload died.
+
+    TYPE is pod, job, cronjob or jobset. With no name, it prints a table of all that is wrong. It changes nothing.
+    """
+    try:
+        targets, labels = parse_targets(words), parse_selector(selector) if selector else None
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    named = any(target.name for target in targets)
+    if named and (selector or (all_namespaces and not files)):
+        raise click.UsageError(
+            f"a name cannot be combined with {'-l' if selector else '-A; give its namespace with -n'}"
+        )
+    if "" in rules:
+        raise click.UsageError("--rules is empty")  # an unset variable, which must not mean the current folder
+
+    policy_files = read_paths([Path(path) for path in rules])
+    if errors := [str(error) for loaded in policy_files for error in loaded.errors]:
+        click.echo("\n".join(errors), err=True)
+        raise click.exceptions.Exit(1)
+    if files:
+        inventory, namespace = _from_dumps(files), None if all_namespaces else namespace or None
+    else:
+        wanted = None if all_namespaces else namespace or ""
+        inventory, namespace = _from_cluster(kubeconfig, context, targets, wanted, selector)
+    library, remarks = library_of(policy_files, inventory)
+    survey = Survey(inventory, library, now or datetime.now(UTC))
+
+    workloads = _chosen(targets, inventory, namespace, labels)
+    flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
+    kubectl = shlex.join(["kubectl", *filter(None, flags)])
+    members = survey.members(workloads) if targets else _as_members(workloads)
+    explained = [survey.explained(each) for each in workloads] if named else [survey.entries(members)]
+    entries = [entry for some in explained for entry in some]
+    if output == "json":
+        click.echo(as_json(entries, kubectl))
+    elif named:
+        pages = (detail(*pair, survey, kubectl, verbose) for pair in zip(workloads, explained, strict=True))
+        show(["\n\n".join("\n".join(page) for page in pages)])
+    else:
+        show(overview(members, entries, survey, kubectl, verbose))
+    for text in dict.fromkeys([*inventory.gaps, *remarks, *caveats(survey, members, entries, live=not files)]):
+        remark(text)
+
+
+def _chosen(
+    targets: Sequence[Target], inventory: Inventory, namespace: str | None, labels: Selector | None
+) -> list[Workload]:
+    chosen: list[Workload] = []
+    for target in targets or [Target(Pod), Target(Job), Target(JobSet)]:
+        found = target.among(inventory, namespace)
+        if target.name and not found:
+            place = f" in namespace {namespace}" if namespace else ""
+            raise click.ClickException(printable(f"the dump has no {target.kind.KIND} {target.name}{place}"))
+        chosen += [each for each in found if labels is None or _selected(each, labels)]
+    return chosen
+
+
+def _selected(workload: Workload, labels: Selector) -> bool:
+    """A Job is also known by the labels of its pods, which it may be unable to make."""
+    of_pods = workload.template.metadata.labels if isinstance(workload, Job) else {}
+    return labels.matches(of_pods | workload.metadata.labels)
+
+
+def _as_members(workloads: Sequence[Workload]) -> list[Member]:
+    return [each for each in workloads if isinstance(each, Pod | Job | JobSet)]
+
+
+def _from_dumps(files: Sequence[str]) -> Inventory:
+    inventory = Inventory()
+    for name in dict.fromkeys(files):
+        try:
+            with click.open_file(name, "rb") as file:
+                read_dump(file.read(), "<stdin>" if name == "-" else name, inventory)
+        except OSError as error:
+            raise click.ClickException(printable(f"{name}: cannot be read: {error.strerror}")) from None
+        except DumpError as error:
+            raise click.ClickException(str(error)) from None
+    return inventory
+
+
+def _from_cluster(
+    kubeconfig: str | None, context: str | None, targets: Sequence[Target], namespace: str | None, labels: str
+) -> tuple[Inventory, str | None]:
+    # The Kubernetes client takes half a second to import, which a dump should not pay.
+    import asyncio
+
+    from triage.cli.sources.cluster import read_cluster
+    from triage.kube.credentials import Access
+    from triage.kube.errors import KubeError
+
+    try:
+        with progress() as update:
+            return asyncio.run(read_cluster(Access(kubeconfig, context), targets, namespace, labels, update))
+    except KubeError as error:
+        raise click.ClickException(printable(str(error))) from None

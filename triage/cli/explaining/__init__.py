@@ -1,0 +1,1 @@
+"""Works out what `triage explain` and `triage test` say about some objects. All of it is pure."""

@@ -1,0 +1,128 @@
+"""Why a workload died: by the verdict on it, or else by what its pods and events still show."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from msgspec import structs
+
+from triage.actions.verdict import Verdict, standing_verdict, written_verdict
+from triage.cli.explaining.entries import Entry, workload_of
+from triage.cli.explaining.inventory import Inventory, dossier
+from triage.cli.explaining.outlook import Outcome, Outlook
+from triage.diagnosis.causes import Category
+from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.evidence import Topic
+from triage.diagnosis.messages import Finding, Names, Stage, classify
+from triage.diagnosis.model import Diagnosis, diagnosis_of
+from triage.objects import Condition, Job, JobSet, Meta, Pod
+from triage.policy.model import Mode
+
+_FIXES = {
+    "DeadlineExceeded": "Raise activeDeadlineSeconds, or find out why the work took longer than that.",
+    "BackoffLimitExceeded": "Run it again with restartPolicy: Never, so that the failed pods and their logs are kept.",
+}
+_NO_TRACE = "No failed pod is left to say more, so run it again and look while its pods are there."
+_STAGES = {
+    Topic.PULL_FAILED: Stage.IMAGE,
+    Topic.CONTAINER_FAILED: Stage.CONFIG,
+    Topic.VOLUME: Stage.VOLUME,
+    Topic.SANDBOX: Stage.SANDBOX,
+    Topic.CREATE_FAILED: Stage.ADMISSION,
+}
+
+
+def failure_of(obj: Pod | Job | JobSet) -> Condition | None:
+    """Kubernetes' own word that the object has failed, or is about to."""
+    if isinstance(obj, Pod):
+        failed = obj.status.phase == "Failed"
+        return Condition("Failed", "True", obj.status.reason, obj.status.message, last_change(obj)) if failed else None
+    return obj.condition("Failed") or obj.condition("FailureTarget")
+
+
+def own_verdict(obj: Pod | Job | JobSet) -> Verdict | None:
+    """A manifest that was saved and applied again brings its old verdict along, which is about another object."""
+    verdict = written_verdict(obj)
+    return verdict if verdict and (standing_verdict(obj) or verdict.time >= obj.created) else None
+
+
+def ended_entry(obj: Pod | Job | JobSet, inventory: Inventory) -> Entry | None:
+    """The verdict under which the object was ended, or is being ended."""
+    verdict = own_verdict(obj)
+    if verdict is None or not (standing_verdict(obj) or failure_of(obj)):
+        return None
+    if isinstance(obj, Job) and (obj.successful or _failed_later_by_itself(obj, verdict, inventory)):
+        return None
+    pod = inventory.pods.get((obj.metadata.namespace, verdict.pod or ""))
+    if pod and verdict.uid and pod.metadata.uid not in ("", verdict.uid):
+        pod = None
+    category = Category(verdict.category) if verdict.category in list(Category) else Category.UNKNOWN
+    diagnosis = diagnosis_of(
+        Finding(category, verdict.cause, verdict.fix),
+        verdict.reason,
+        verdict.evidence.removeprefix(f"exit code {verdict.exit_code}").removeprefix(": "),
+        verdict.time,
+        container=verdict.container,
+        exit_code=verdict.exit_code,
+    )
+    outlook = Outlook(Outcome.ENDED, verdict.rule, verdict.action, Mode.ENFORCE, verdict.action, hint=verdict.hint)
+    return Entry(obj, _workload(obj, inventory), diagnosis, outlook, pod, verdict.pod, verdict)
+
+
+def failed_entry(obj: Pod | Job | JobSet, inventory: Inventory, now: datetime) -> Entry | None:
+    """For an object that failed with no verdict."""
+    failure = failure_of(obj)
+    if failure is None:
+        return None
+    outlook = Outlook(Outcome.FAILED, note=": ".join(filter(None, (failure.reason, failure.message))))
+    unknown = Finding(Category.UNKNOWN, failure.reason or "Failed", _FIXES.get(failure.reason, _NO_TRACE))
+    diagnosis = diagnosis_of(unknown, failure.reason, failure.message, failure.last_transition_time or obj.created)
+    entry = Entry(obj, _workload(obj, inventory), diagnosis, outlook)
+    pods = [obj] if isinstance(obj, Pod) else inventory.pods_of(obj) if isinstance(obj, Job) else []
+    if failure.reason != "DeadlineExceeded":  # or else a pod that failed earlier is not what ended it
+        for pod in sorted(pods, key=lambda pod: (pod.finished, last_change(pod)), reverse=True):
+            alone = replace(inventory.snapshot(pod), job=None)  # beside its finished Job it has no diagnosis
+            if found := [each for each in diagnose(alone, now) if not each.auxiliary]:
+                last = max(found, key=lambda each: each.began)
+                return replace(entry, diagnosis=last, pod=pod, pod_name=pod.metadata.name)
+    if isinstance(obj, Pod):
+        return replace(entry, pod=obj, pod_name=obj.metadata.name)
+    if isinstance(obj, Job) and (stuck := _stuck_on(obj, inventory)):
+        return replace(entry, pod_name=stuck[0], diagnosis=stuck[1])
+    return entry
+
+
+def _failed_later_by_itself(job: Job, verdict: Verdict, inventory: Inventory) -> bool:
+    """FailPod leaves its verdict on a Job that goes on, and whose later pods may fail for other reasons."""
+    if standing_verdict(job):
+        return False
+    later = (pod for pod in inventory.pods_of(job) if pod.created > verdict.time and not own_verdict(pod))
+    failure = failure_of(job)
+    return any(map(failure_of, later)) or bool(failure and failure.reason == "DeadlineExceeded")
+
+
+def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | None:
+    """A failed Job deletes its stuck pods, but for an hour their events say what kept them from starting."""
+    namespace, events = job.metadata.namespace, list(inventory.events_about(job))
+    created = sorted((each for each in events if each.reason == "SuccessfulCreate"), key=lambda each: each.last)
+    name = created[-1].text.removeprefix("Created pod: ") if created else None
+    if name:
+        events = list(inventory.events_about(Pod(Meta(name, namespace, creation_timestamp=job.created))))
+    evidence = dossier(events).values()
+    started = {each.about for each in evidence if each.reason == "Started"}
+    progress = max((each.last for each in evidence if each.topic is Topic.CONTAINER_PROGRESS), default=None)
+    for each in sorted(evidence, key=lambda each: each.last, reverse=True):
+        cleared = each.about in started or each.reason == "SuccessfulAttachVolume"
+        if each.topic not in _STAGES or cleared:
+            continue
+        if progress and (progress > each.last or each.topic in (Topic.VOLUME, Topic.SANDBOX)):
+            continue
+        container = each.about if each.topic in (Topic.PULL_FAILED, Topic.CONTAINER_FAILED) else ""
+        reason = "CreateContainerConfigError" if each.topic is Topic.CONTAINER_FAILED else each.reason
+        found = classify(_STAGES[each.topic], reason, each.message, Names(namespace, container))
+        diagnosis = diagnosis_of(found, each.reason, each.message, each.first)
+        return name, structs.replace(diagnosis, container=container or None)
+    return None
+
+
+def _workload(obj: Pod | Job | JobSet, inventory: Inventory) -> str:
+    return f"jobset/{obj.metadata.name}" if isinstance(obj, JobSet) else workload_of(inventory.snapshot(obj))

@@ -1,0 +1,75 @@
+"""Which objects the user asks about, written as for kubectl."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from triage.cli.explaining.inventory import Inventory
+from triage.objects import CronJob, Job, JobSet, Pod
+from triage.policy.model import Requirement, Selector
+from triage.policy.reading.problems import closest, quoted
+
+Workload = Pod | Job | CronJob | JobSet
+
+TYPES: dict[str, type[Workload]] = {"pod": Pod, "job": Job, "cronjob": CronJob, "jobset": JobSet}
+_WORDS = TYPES | {f"{word}s": kind for word, kind in TYPES.items()} | {"po": Pod, "cj": CronJob, "js": JobSet}
+_KEY = r"[A-Za-z0-9][-\w./]*"
+_EQUALITY = re.compile(rf"({_KEY})\s*(==?|!=)\s*([-\w.]*)")
+_SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(([-\w.,\s]*)\)")
+_PRESENCE = re.compile(rf"(!?)\s*({_KEY})")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    kind: type[Workload]
+    name: str = ""  # empty for all of the kind
+
+    def among(self, inventory: Inventory, namespace: str | None) -> list[Workload]:
+        everything: list[Workload] = [*inventory.pods.values(), *inventory.jobs.values()]
+        everything += [*inventory.cron_jobs.values(), *inventory.job_sets.values()]
+        return [
+            each
+            for each in everything
+            if isinstance(each, self.kind)
+            and self.name in ("", each.metadata.name)
+            and namespace in (None, each.metadata.namespace)
+        ]
+
+
+def parse_targets(words: Sequence[str]) -> list[Target]:
+    """Read `job/a pod/b`, `job a b` or `jobs`. Raise ValueError, in words for the user."""
+    if not any("/" in word for word in words):
+        pairs = [(words[0], name) for name in words[1:]]
+        if not pairs:
+            return [Target(_kind(each, alone=True)) for word in words for each in word.split(",")]
+    else:
+        pairs = [(word.partition("/")[0], word.partition("/")[2]) for word in words]
+    if not all(name and "/" not in name for _, name in pairs):
+        raise ValueError("write TYPE/NAME or TYPE NAME, such as job/train, and give the namespace with -n")
+    return list(dict.fromkeys(Target(_kind(word, alone=False), name) for word, name in pairs))
+
+
+def _kind(word: str, *, alone: bool) -> type[Workload]:
+    bare, _, suffix = word.lower().partition(".")
+    if kind := _WORDS.get(bare):
+        group, _, version = kind.API_VERSION.rpartition("/")
+        if suffix in ("", group, f"{version}.{group}"):
+            return kind
+    if not suffix and (meant := closest(bare, TYPES)):
+        raise ValueError(f'unknown type {quoted(word)}; did you mean "{meant}"?')
+    advice = "a name needs its type, as in job/NAME" if alone else "select other workloads' pods with -l"
+    raise ValueError(f"unknown type {quoted(word)}; the types are {', '.join(TYPES)}, and {advice}")
+
+
+def parse_selector(text: str) -> Selector:
+    """Read the value of `-l`. Raise ValueError, in words for the user."""
+    return Selector(tuple(_requirement(part.strip()) for part in re.split(r",(?![^(]*\))", text)))
+
+
+def _requirement(text: str) -> Requirement:
+    if found := _EQUALITY.fullmatch(text) or _SET.fullmatch(text):
+        values = frozenset(value.strip() for value in found[3].split(","))
+        return Requirement(found[1], "NotIn" if found[2] in ("!=", "notin") else "In", values)
+    if found := _PRESENCE.fullmatch(text):
+        return Requirement(found[2], "DoesNotExist" if found[1] else "Exists")
+    raise ValueError(f"{quoted(text)} is not like team=ml, team!=ml, 'team in (ml,etl)', team or '!team'")

@@ -1,0 +1,1 @@
+"""Where `triage explain` gets its objects and policies: dumps, or a cluster."""

@@ -1,0 +1,104 @@
+"""Reads what `kubectl get -o json` or `-o yaml` printed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from triage.cli.explaining.inventory import Inventory
+from triage.cli.sources.documents import documents
+from triage.objects import CronJob, Event, Job, JobSet, Object, Pod, decode
+from triage.policy.model import API_VERSION, Problem
+from triage.policy.reading import read_resource
+from triage.policy.reading.problems import UnreadableError
+from triage.text import printable
+
+_TYPES: dict[tuple[str, str], type[Object]] = {
+    (kind.API_VERSION.rpartition("/")[0], kind.KIND): kind for kind in (Pod, Event, Job, CronJob, JobSet)
+} | {("events.k8s.io", "Event"): Event}
+_BY_KIND = {kind: type_ for (_, kind), type_ in _TYPES.items()}
+_POLICY_KINDS = ("TriagePolicy", "ClusterTriagePolicy")
+_WANTED = "give what `kubectl get pods,jobs,events -o json` or `-o yaml` prints"
+
+
+class DumpError(Exception):
+    """The dump as a whole cannot be used. It reads as one line for the user."""
+
+
+class _Header(msgspec.Struct, rename="camel"):
+    api_version: str | None = None
+    kind: str | None = None
+    items: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+
+
+def read_dump(data: bytes, source: str, inventory: Inventory) -> None:
+    """Add the dump's objects. One that cannot be read is left out, with a word in `inventory.gaps`."""
+    read, skipped = 0, []
+    try:
+        found = documents(data)
+        if not found:
+            raise UnreadableError(0, f"it is empty; {_WANTED}")
+        for document in found:
+            for raw, header in _objects(document, _Header()):
+                try:
+                    store(raw, header.api_version or "", header.kind or "", inventory)
+                    read += 1
+                except ValueError as error:
+                    skipped.append(f"{_described(raw, header)}: {error}")
+    except UnreadableError as error:
+        raise DumpError(printable(str(Problem(source, error.line, error.message)))) from None
+    except RecursionError:
+        raise DumpError(printable(f"{source}: it is nested too deeply")) from None
+    if skipped and not read:
+        raise DumpError(printable(f"{source}: cannot read {skipped[0]}; {_WANTED}"))
+    inventory.gaps += [f"{source}: left out {each}." for each in skipped[:5]]
+    if len(skipped) > 5:
+        inventory.gaps.append(f"{source}: left out {len(skipped) - 5} more that cannot be read.")
+
+
+def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Inventory) -> None:
+    """Add one object. Raise ValueError if it cannot be read."""
+    if not kind:
+        raise ValueError("it is not a Kubernetes object, since it has no kind")
+    if kind == "Status":
+        raise ValueError(f"it is an error from the API server: {decode(raw, dict[str, Any]).get('message')}")
+    if kind == "Table":
+        raise ValueError("it holds columns, not objects")
+    if kind in _POLICY_KINDS:
+        loaded = read_resource({"apiVersion": API_VERSION, "kind": kind} | decode(raw, dict[str, Any]))
+        inventory.policies[loaded.source] = loaded
+        return
+    type_ = _TYPES.get((api_version.rpartition("/")[0], kind)) if api_version else _BY_KIND.get(kind)
+    obj = decode(raw, type_ or Object)
+    if type_ not in (None, Event) and not obj.metadata.name:
+        raise ValueError("it has no name")
+    inventory.add(obj, kind)
+
+
+def _objects(raw: msgspec.Raw, outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
+    """Unpack lists. The items of a typed list, such as a PodList, take their kind from it."""
+    try:
+        header = _Header(kind="List", items=raw) if memoryview(raw)[:1] == b"[" else _HEADER.decode(raw)
+        kind = header.kind or ""
+        is_list = kind.endswith("List") or (not kind and len(header.items) > 0)
+        items = (_ITEMS.decode(header.items) if len(header.items) else None) if is_list else None
+    except ValueError:
+        yield raw, _Header()
+        return
+    if not is_list:
+        yield raw, header if kind else outer
+    for item in items or ():
+        yield from _objects(item, _Header(header.api_version, kind.removesuffix("List")))
+
+
+_HEADER = msgspec.json.Decoder(_Header)
+_ITEMS: msgspec.json.Decoder[list[msgspec.Raw] | None] = msgspec.json.Decoder(list[msgspec.Raw] | None)
+
+
+def _described(raw: msgspec.Raw, header: _Header) -> str:
+    try:
+        metadata = msgspec.json.decode(raw)["metadata"]
+        name = "/".join(str(metadata[key]) for key in ("namespace", "name") if metadata.get(key))
+    except (ValueError, TypeError, KeyError, AttributeError):
+        name = ""
+    return f"{header.kind or 'object'} {name}" if name else f"one {header.kind or 'entry'}"

@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-_COMMANDS = ("run", "explain", "check")
+_COMMANDS = ("run", "explain", "check", "test", "completion")
 
 
 class _Commands(click.Group):

@@ -12,7 +12,7 @@ from triage.policy.reading.problems import closest, quoted
 Workload = Pod | Job | CronJob | JobSet
 
 TYPES: dict[str, type[Workload]] = {"pod": Pod, "job": Job, "cronjob": CronJob, "jobset": JobSet}
-_WORDS = TYPES | {f"{word}s": kind for word, kind in TYPES.items()} | {"po": Pod, "cj": CronJob, "js": JobSet}
+_SHORT = {"po": "pod", "cj": "cronjob", "js": "jobset"}
 _KEY = r"[A-Za-z0-9][-\w./]*"
 _EQUALITY = re.compile(rf"({_KEY})\s*(==?|!=)\s*([-\w.]*)")
 _SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(([-\w.,\s]*)\)")
@@ -51,7 +51,7 @@ def parse_targets(words: Sequence[str]) -> list[Target]:
 
 def _kind(word: str, *, alone: bool) -> type[Workload]:
     bare, _, suffix = word.lower().partition(".")
-    if kind := _WORDS.get(bare):
+    if kind := TYPES.get(_SHORT.get(bare, bare.removesuffix("s"))):
         group, _, version = kind.API_VERSION.rpartition("/")
         if suffix in ("", group, f"{version}.{group}"):
             return kind

@@ -78,7 +78,7 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Inventory) -
 def _objects(raw: msgspec.Raw, outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
     """Unpack lists. The items of a typed list, such as a PodList, take their kind from it."""
     try:
-        header = _Header(kind="List", items=raw) if memoryview(raw)[:1] == b"[" else _HEADER.decode(raw)
+        header = _Header(kind="List", items=raw) if memoryview(raw)[0] == ord("[") else _HEADER.decode(raw)
         kind = header.kind or ""
         is_list = kind.endswith("List") or (not kind and len(header.items) > 0)
         items = (_ITEMS.decode(header.items) if len(header.items) else None) if is_list else None

@@ -1,0 +1,1 @@
+"""The test cases that `triage test` runs."""

@@ -1,0 +1,52 @@
+"""A file of test cases, once read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+NOTHING = "None"  # in an expectation: no rule, or no action
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A fault and the workload that has it. With `dump`, only `object` and `cause` are used."""
+
+    cause: str = ""
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+    container: str = "main"
+    container_type: str = "main"
+    restart_policy: str = ""
+    restarts: int = 0
+    failed_pods: int | None = None
+    others_started: bool = False
+    superseded: bool = False
+    owners: tuple[str, ...] | None = None
+    requests: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    namespace: str = ""
+    namespace_labels: Mapping[str, str] = field(default_factory=dict)
+    dump: str = ""
+    object: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str
+    line: int
+    given: Given
+    after: timedelta
+    expect: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    cases: tuple[Case, ...]
+    rules: tuple[str, ...]  # relative to the file
+    namespace: str
+
+
+class CaseError(Exception):
+    """A case cannot be set up as it is written."""

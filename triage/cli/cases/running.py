@@ -1,0 +1,134 @@
+"""Runs one case through the same diagnosis and decision as the controller."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from triage.cli.cases.model import NOTHING, Case, CaseError, Given
+from triage.cli.cases.staging import BEGAN, cause_of, stage
+from triage.cli.explaining.entries import Entry
+from triage.cli.explaining.inventory import Inventory
+from triage.cli.explaining.outlook import Outcome
+from triage.cli.explaining.survey import Survey
+from triage.cli.explaining.targets import Target, parse_targets
+from triage.cli.explaining.trials import trials
+from triage.cli.sources.dumps import DumpError, read_dump
+from triage.diagnosis.causes import Category
+from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.scheduling import QUEUED_AFTER
+from triage.durations import format_duration
+from triage.objects import Job, Pod
+from triage.policy.library import Library
+from triage.policy.reading.problems import closest
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    expected: str
+    got: str
+    why: list[str]
+
+
+def run_case(case: Case, library: Library, folder: Path, namespace: str) -> Failure | None:
+    """None if the case passes. Raises CaseError."""
+    given = case.given
+    entries = _from_dump(given, library, folder) if given.dump else _staged(given, library, namespace)
+    entry = max(entries, key=lambda each: _weight(each, case.after), default=None)
+    got = _observed(entry, case.after)
+    if all(got[key] == value for key, value in case.expect.items()):
+        return None
+    keys = [key for key in got if key in case.expect or key == "rule"]
+    return Failure(
+        ", ".join(f"{key} {case.expect[key]}" for key in keys if key in case.expect),
+        ", ".join(f"{key} {got[key]}" for key in keys),
+        _why(case, entry, library),
+    )
+
+
+def _staged(given: Given, library: Library, namespace: str) -> list[Entry]:
+    inventory, subject = stage(given, given.namespace or namespace)
+    now = BEGAN + QUEUED_AFTER
+    found = diagnose(inventory.snapshot(subject), now)
+    causes = [each.category if each.category is Category.UNKNOWN else each.cause for each in found]
+    if causes != [cause_of(given)]:
+        raise CaseError(f"what is given is diagnosed as {' and '.join(causes) or 'no fault'}, not {cause_of(given)}")
+    return Survey(inventory, library, now).entries([subject])
+
+
+def _from_dump(given: Given, library: Library, folder: Path) -> list[Entry]:
+    inventory = Inventory()
+    try:
+        read_dump((folder / given.dump).read_bytes(), given.dump, inventory)
+        targets = parse_targets([given.object]) if given.object else [Target(Pod), Target(Job)]
+    except OSError as error:
+        raise CaseError(f"{given.dump} cannot be read: {error.strerror}") from None
+    except (DumpError, ValueError) as error:
+        raise CaseError(str(error)) from None
+    workloads = [each for target in targets for each in target.among(inventory, None)]
+    if inventory.gaps or not workloads:
+        raise CaseError(inventory.gaps[0] if inventory.gaps else f"{given.dump} has no {given.object or 'pod or Job'}")
+    times = [*map(last_change, inventory.pods.values()), *(job.created for job in inventory.jobs.values())]
+    subjects = (*inventory.pods.values(), *inventory.jobs.values())
+    times += [event.last for each in subjects for event in inventory.events_about(each)]
+    survey = Survey(inventory, library, max(times, default=BEGAN) + QUEUED_AFTER)  # about when it was taken
+    entries = survey.entries(survey.members(workloads))
+    if entries and not any(entry.basis for entry in entries):
+        raise CaseError(f"{given.dump} was taken after the verdict, so there is nothing left to decide")
+    entries = [
+        each for each in entries if each.basis and given.cause in ("", each.diagnosis.cause, each.diagnosis.category)
+    ]
+    if given.cause and not entries:
+        raise CaseError(f"{given.dump} shows no {given.cause}")
+    return entries
+
+
+def _is_done(entry: Entry, after: timedelta) -> bool:
+    act_at = entry.outlook.act_at
+    return entry.outlook.outcome is Outcome.SKIP or (act_at is not None and act_at <= entry.diagnosis.since + after)
+
+
+def _weight(entry: Entry, after: timedelta) -> tuple[bool, int]:
+    """When several diagnoses are due, the widest action wins."""
+    return _is_done(entry, after), entry.outlook.action.width if entry.outlook.action else -1
+
+
+def _observed(entry: Entry | None, after: timedelta) -> dict[str, str]:
+    if entry is None:
+        return dict.fromkeys(("cause", "rule", "action", "effect"), NOTHING) | {"outcome": Outcome.NONE}
+    outlook, done = entry.outlook, _is_done(entry, after)
+    return {
+        "cause": entry.diagnosis.cause,
+        "rule": outlook.rule or NOTHING,
+        "action": outlook.action if done and outlook.action else NOTHING,
+        "effect": outlook.effect if done and outlook.effect else NOTHING,
+        "outcome": outlook.outcome,
+    }
+
+
+def _why(case: Case, entry: Entry | None, library: Library) -> list[str]:
+    if entry is None or entry.basis is None:
+        return [
+            "there is no diagnosis" if case.given.dump else "a sidecar's fault counts only for a rule that names it"
+        ]
+    outlook, wanted = entry.outlook, case.expect.get("rule")
+    tried = trials(*entry.basis)
+    why = [f"{rule.id} {result}" for rule, result in tried if rule.id == wanted != outlook.rule]
+    if wanted not in (None, NOTHING, outlook.rule) and not why:
+        why = [_out_of_reach(str(wanted), entry.subject.metadata.namespace, library)]
+    elif wanted is None and outlook.rule is None:
+        why = [f"{rule.id} {result}" for rule, result in tried if rule.action == case.expect["action"]]
+    if outlook.rule and outlook.due_at:
+        wait = format_duration(outlook.due_at - entry.diagnosis.since)
+        if outlook.act_at:
+            why.append(f"{outlook.rule} acts after {wait}, and the fault has lasted {format_duration(case.after)}")
+        else:
+            why.append(f"{outlook.rule} asks for {outlook.action} after {wait}, but {outlook.note}")
+    return why
+
+
+def _out_of_reach(wanted: str, namespace: str, library: Library) -> str:
+    known = [rule.id for loaded in library.good.values() for policy in loaded.policies for rule in policy.rules]
+    if wanted in known:
+        return f"the policy of {wanted} does not apply to namespace {namespace}"
+    meant = next((each for each in known if each.endswith(f"/{wanted}")), None) or closest(wanted, known)
+    return f"there is no rule {wanted}" + (f'; did you mean "{meant}"?' if meant else "")

@@ -1,0 +1,99 @@
+"""`triage test`: runs a team's test cases against its policies."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from triage.cli.cases.model import CaseError, Suite
+from triage.cli.cases.reading import find_case_files, read_suites
+from triage.cli.cases.running import run_case
+from triage.cli.showing.wording import count
+from triage.policy.library import Library
+from triage.policy.model import Problem
+from triage.policy.reading import read_paths
+from triage.policy.reading.problems import Problems, escaped
+from triage.text import printable
+
+Result = tuple[str, str]  # passed, failed or error, and what to print
+
+
+@click.command(short_help="Run test cases against policies.")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("--verbose", "-v", is_flag=True, help="List the cases that pass too.")
+def test(paths: tuple[str, ...], verbose: bool) -> None:
+    """Run test cases: given this fault for this long, expect this rule and action. No cluster is needed.
+
+    Each PATH is a file of cases, or a folder to search for *.test.yaml files.
+    The exit status is 0 if there are cases and all pass, and 1 if not.
+
+    \b
+      rules: [training.yaml]
+      tests:
+        - name: a missing Secret fails the Job
+          given: {cause: MissingSecret}
+          after: 5m
+          expect: {rule: training/broken-config, action: FailJob}
+    """
+    if "" in paths:
+        raise click.UsageError("A PATH is empty.")
+    tally: Counter[str] = Counter()
+    for result, text in dict.fromkeys(each for path in paths for each in _run_path(Path(path))):
+        tally[result] += 1
+        if verbose or result != "passed":
+            click.echo(text)
+    if tally.keys() == {"passed"}:
+        click.echo(f"OK: {count(tally['passed'], 'case')} passed")
+        return
+    errors = f", {count(tally['error'], 'error')}" if tally["error"] else ""
+    click.echo(f"Failed: {tally['failed']} of {count(tally['failed'] + tally['passed'], 'case')}{errors}")
+    raise click.exceptions.Exit(1)
+
+
+def _run_path(path: Path) -> Iterator[Result]:
+    try:
+        files = list(find_case_files(path))
+    except OSError as error:
+        yield "error", f"{escaped(str(error.filename))}: cannot be read: {error.strerror}"
+        return
+    if not files:
+        yield "error", f"{escaped(str(path))}: has no test cases; their files are named *.test.yaml"
+    for file in files:
+        problems = Problems(escaped(str(file)))
+        for suite in read_suites(file, problems):
+            yield from _run_suite(suite, file, problems.source)
+        yield from (("error", str(problem)) for problem in problems.in_order())
+
+
+def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
+    sources = read_paths([file.parent / path for path in suite.rules])
+    errors = [error for loaded in sources for error in loaded.errors]
+    if not errors and not any(loaded.policies for loaded in sources):
+        errors = [Problem(source, 0, "there are no policies to test; list their files or folders under rules")]
+    if errors:
+        yield from (("error", str(error)) for error in errors)
+        return
+    library = Library(sources)
+    namespace = suite.namespace or _usual_namespace(file, library)
+    for index, case in enumerate(suite.cases):
+        # Cases on one line, as in JSON, may share a name too.
+        twin = any((each.line, each.name) == (case.line, case.name) for each in suite.cases[:index])
+        place = f"{source}:{case.line}: {printable(case.name)}{f' (case {index + 1})' if twin else ''}"
+        try:
+            failure = run_case(case, library, file.parent, namespace)
+        except CaseError as error:
+            yield "error", f"{place}: {printable(str(error))}"
+            continue
+        if failure is None:
+            yield "passed", f"{place}: passed"
+        else:
+            rows = [("expected", failure.expected), ("got", failure.got), *(("because", why) for why in failure.why)]
+            yield "failed", "\n".join([f"{place}: FAILED", *(f"  {key:<9} {printable(text)}" for key, text in rows)])
+
+
+def _usual_namespace(file: Path, library: Library) -> str:
+    """The one whose folder the file is in, or else the only one that the policies name."""
+    named = {policy.namespace for loaded in library.good.values() for policy in loaded.policies if policy.namespace}
+    folders = [each.name for each in file.resolve().parents if each.parent.name == "namespaces" and each.name in named]
+    return folders[-1] if folders else named.pop() if len(named) == 1 else "default"

@@ -1,0 +1,121 @@
+"""When an episode's clock starts, stops and starts again, and what proves that a fault is still there."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from testcluster import workloads as w
+from testcluster.api import condition, waiting_reason
+from tests.e2e.outcomes import DIAGNOSED, assert_left_alone, completes, diagnosed, ended, only_pod
+
+NOWHERE = w.succeeds() | {"nodeSelector": {"example.com/absent": "true"}}
+
+
+def clock_of(pod):
+    return datetime.fromisoformat(condition(pod, DIAGNOSED)["lastTransitionTime"])
+
+
+def test_a_clock_survives_a_restart(ns, controller):
+    after = timedelta(seconds=45)
+    running = controller([{"match": {"causes": ["Unschedulable"]}, "action": "FailJob", "after": "45s"}])
+    ns.create(w.job("train", NOWHERE))
+    began = clock_of(diagnosed(ns, "train", "Unschedulable"))
+    running.kill()
+    ns.wait_for("most of the wait to pass", lambda: datetime.now(UTC) > began + after * 0.8)
+
+    restarted = datetime.now(UTC)
+    running.start()
+
+    assert began + after <= datetime.fromisoformat(ended(ns, "train", "Unschedulable")["time"]) < restarted + after
+    assert running.metric("triage_diagnoses_total") == 0  # the first controller counted it
+
+
+@pytest.mark.real_node
+def test_mending_one_fault_starts_the_clock_again_for_the_next(ns, controller):
+    controller([{"match": {"causes": ["MissingSecret"]}, "action": "FailJob", "after": "20s"}])
+    references = [{"secretRef": {"name": name}} for name in ("first", "second")]
+    ns.create(w.job("train", w.pod_spec(w.container("true", envFrom=references))))
+    first = clock_of(diagnosed(ns, "train", "MissingSecret"))
+
+    ns.create(w.secret("first"))
+
+    ns.wait_for("the second Secret", lambda: "second" in condition(only_pod(ns, "train"), DIAGNOSED)["message"])
+    second = clock_of(only_pod(ns, "train"))
+    assert second > first
+    assert datetime.fromisoformat(ended(ns, "train", "MissingSecret")["time"]) >= second + timedelta(seconds=20)
+
+
+@pytest.mark.real_node
+def test_a_restarted_controller_waits_for_a_failure_of_its_own_seeing(ns, controller):
+    running = controller(None)
+    ns.create(w.job("mended", w.missing_secret_volume()))
+    ns.create(w.job("control", w.missing_secret_volume("never")))
+    pod = diagnosed(ns, "mended", "MissingSecret")["metadata"]["name"]
+    running.stop()
+    # After the seventh try the kubelet waits 32 s. All that time the last word is a failure, long past the deadline.
+    ns.wait_for("seven tries", lambda: ns.events(pod, reason="FailedMount")[0]["count"] >= 7)
+    ns.create(w.secret())
+
+    running.set_rules([{"match": {"categories": ["ConfigIssue"]}, "action": "FailJob", "after": "1s"}])
+    running.start()
+
+    completes(ns, "mended")
+    ended(ns, "control", "MissingSecret")
+
+
+@pytest.mark.real_node
+def test_the_events_of_an_earlier_pod_with_the_same_name_are_ignored(ns, controller):
+    ns.create(w.pod("worker", w.missing_secret_volume()))
+    ns.wait_for("a failed mount", lambda: ns.events("worker", reason="FailedMount"))
+    ns.delete("Pod", "worker", grace=0)
+    ns.wait_for("the pod to go", lambda: ns.find("Pod", "worker") is None)
+    ns.create(w.pod("worker", w.healthy(), nodeName="a-node-with-no-kubelet"))
+    ns.create(w.pod("control", w.missing_secret_volume()))
+
+    running = controller(None)
+
+    ns.wait_for_condition("Pod", "control", DIAGNOSED)
+    assert running.metric("triage_diagnoses_total") == 1
+
+
+@pytest.mark.real_node
+def test_a_failed_pull_is_proven_by_the_status_alone_once_events_are_throttled(ns, controller, registry):
+    controller([{"match": {"causes": ["ImageNotFound"]}, "action": "FailJob", "after": "1s"}])
+    names = [f"v{number}" for number in range(9)]
+    mounts = [{"name": name, "mountPath": f"/{name}"} for name in names]
+    volumes = [{"name": name, "secret": {"secretName": "credentials"}} for name in names]
+    spec = w.pod_spec(w.container(image=registry.fail("absent", 404), volumeMounts=mounts), volumes=volumes)
+    ns.create(w.job("train", spec))
+    pod = only_pod(ns, "train")["metadata"]["name"]
+    # The kubelet sends 25 warnings about a pod, and then one every five minutes.
+    ns.wait_for(
+        "the burst to be spent", lambda: sum(each["count"] for each in ns.events(pod, reason="FailedMount")) >= 25
+    )
+
+    ns.create(w.secret())
+
+    ns.wait_for("the pull to fail", lambda: waiting_reason(ns.get("Pod", pod)) in ("ErrImagePull", "ImagePullBackOff"))
+    ended(ns, "train", "ImageNotFound", timeout=240)
+    assert not ns.events(pod, reason="Failed")
+
+
+@pytest.mark.real_node
+def test_a_container_that_failed_once_and_has_run_since_is_left_alone(ns, controller):
+    once = w.container(f"if [ -e /v/ran ]; then {w.UNTIL_STOPPED}; fi; touch /v/ran; exit 42")
+    spec = w.pod_spec(
+        once | {"volumeMounts": [{"name": "v", "mountPath": "/v"}]}, volumes=[{"name": "v", "emptyDir": {}}]
+    )
+    ns.create(w.job("recovered", spec, restart_policy="OnFailure"))
+
+    def runs_again():
+        [status] = only_pod(ns, "recovered")["status"].get("containerStatuses", [{}])
+        return status.get("restartCount") and status.get("ready")
+
+    ns.wait_for("the second run", runs_again)
+    ns.create(w.job("control", w.exits(42), restart_policy="OnFailure"))
+    ns.wait_for("the control to crash", lambda: waiting_reason(only_pod(ns, "control")) == "CrashLoopBackOff")
+
+    controller([{"match": {"causes": ["ExitCode"]}, "action": "FailJob"}])
+
+    ended(ns, "control", "ExitCode")
+    assert_left_alone(ns, "Job", "recovered")

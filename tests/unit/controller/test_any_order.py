@@ -1,0 +1,119 @@
+"""Feeds the store and the assessor any history of updates, and checks each ending that they would let through."""
+
+from datetime import timedelta
+
+import time_machine
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from tests.unit import builders as b
+from tests.unit.builders import event, exited, pod, running, status, waiting
+from triage.actions.breaker import Breaker
+from triage.actions.budgets import Budgets
+from triage.actions.gate import Gate
+from triage.controller.assessment import Assessor
+from triage.controller.store import Store
+from triage.kube.client import Client
+from triage.kube.credentials import Access
+from triage.policy.library import Library
+from triage.policy.readiness import wait_for
+from triage.telemetry.metrics import Metrics
+
+AFTER = 60
+RULE = {"match": {"categories": ["ConfigIssue", "ContainerFailure"]}, "action": "FailJob", "after": f"{AFTER}s"}
+
+# Each state of the pod, with the fault that it shows for all to see. None is healthy; "" shows nothing either way.
+STATES = {
+    "creating": (waiting("ContainerCreating"), ""),
+    "running": (running(-1000), None),
+    "bad name": (waiting("InvalidImageName", b.BAD_NAME), "InvalidImageName"),
+    "no secret": (waiting("CreateContainerConfigError", b.NO_SECRET), "MissingSecret"),
+    "not found": (waiting("ErrImagePull", b.NOT_FOUND), "ImageNotFound"),
+    "limited": (waiting("ErrImagePull", b.LIMITED), None),
+    "back-off": (waiting("ImagePullBackOff", f'Back-off pulling image "{b.IMAGE}"'), ""),
+    "crashing": (status(waiting("CrashLoopBackOff"), last=exited(1)), "ExitCode"),
+}
+EVENTS = {
+    "mount": ("FailedMount", b.NO_SECRET_VOLUME, None),
+    "config": ("Failed", f"Error: {b.NO_SECRET}", "main"),
+    "pull": ("Failed", f'Failed to pull image "{b.IMAGE}": {b.NOT_FOUND}', "main"),
+    "pulling": ("Pulling", "", "main"),
+}
+STEP = st.tuples(
+    st.sampled_from([0, 1, 14, 31, 59, 61]),  # seconds since the step before
+    st.sampled_from([*STATES, *EVENTS, *EVENTS]),
+    st.sampled_from([0, 0, 0, -600, 600]),  # the skew of the node's clock
+    st.sampled_from([True, True, True, False]),  # watched, or found by a list
+)
+MOUNT_FAILS_TWICE = [(0, "creating", 0, True), (0, "mount", 0, True), (61, "mount", 0, True)]
+
+checked = settings(
+    derandomize=True, max_examples=400, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+
+
+def endings(history, *policies):
+    """Yield each ending that is due and proven, with the steps up to it as (time, name, watched)."""
+    store = Store(lambda key: None)
+    gate = Gate(
+        Client(Access()),
+        dry_run=True,
+        protected_namespaces=set(),
+        budgets=Budgets(0, 0),
+        breaker=Breaker(0, timedelta(0)),
+        leading=lambda: True,
+        staleness=lambda namespace: "",
+    )
+    assessor = Assessor(store, Library(policies), gate, Metrics(lambda: None), b.at(-1))
+    now, past = 0, []
+    with time_machine.travel(b.T0, tick=False) as clock:
+        for count, (pause, name, skew, watched) in enumerate(history):
+            now += pause
+            clock.move_to(b.at(now))
+            past.append((now, name, watched))
+            if name in STATES:
+                store.put_pod(pod(STATES[name][0], phase="Running" if name == "running" else "Pending"), watched)
+            else:
+                reason, message, container = EVENTS[name]
+                store.put_event(event(reason, message, now + skew, container=container, count=count), watched)
+            for record in store.records.values():
+                for ruling in assessor.assess(record, store.snapshot(record), b.at(now)):
+                    if ruling.ending and not wait_for(ruling.ending, b.at(now), assessor.started):
+                        yield ruling.ending, list(past)
+
+
+def test_the_histories_can_end_a_pod_at_all():
+    assert len(list(endings(MOUNT_FAILS_TWICE, b.policy(RULE)))) == 1
+
+
+@checked
+@given(st.lists(STEP, min_size=3, max_size=12))
+@example(MOUNT_FAILS_TWICE)
+def test_no_order_ends_a_pod_with_no_rule_or_by_another_namespaces(history):
+    elsewhere = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "web"}}}
+    policies = [
+        b.policy(RULE, namespace="web"),
+        b.policy(RULE, namespace=None, **elsewhere),
+        b.policy(RULE, name="trial", mode="Audit"),
+        b.policy(RULE | {"action": "Report"}),
+    ]
+
+    assert list(endings(history)) == []
+    assert list(endings(history, *policies)) == []
+
+
+@checked
+@given(st.lists(STEP, min_size=3, max_size=12))
+@example(MOUNT_FAILS_TWICE)
+def test_no_order_ends_a_pod_before_it_has_had_the_fault_for_the_whole_wait(history):
+    for ending, past in endings(history, b.policy(RULE)):
+        now, cause = past[-1][0], ending.diagnosis.cause
+        states = [(time, STATES[name][1]) for time, name, _ in past if name in STATES]
+        # A state lasts until the next. Each that reached into the wait must have shown this fault, or nothing.
+        ends = [time for time, _ in states[1:]] + [now + 1]
+        during = [shown for (_, shown), end in zip(states, ends, strict=True) if end > now - AFTER]
+        assert states[0][0] <= now - AFTER
+        assert all(shown in (cause, "") for shown in during)
+        if cause not in ("InvalidImageName", "ExitCode"):
+            tries = ("mount", "config", "pull", "not found")
+            assert any(name in tries and watched and time >= now - 15 for time, name, watched in past)

@@ -13,7 +13,7 @@ from triage.actions.routes import NoRoute, Route, route_for
 from triage.actions.verdict import ANNOTATION, Verdict, standing_verdict
 from triage.diagnosis.model import Snapshot
 from triage.kube.client import Client
-from triage.kube.errors import ChangedError, NotLeaderError
+from triage.kube.errors import ChangedError, KubeError, NotLeaderError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, JobSet, OwnerReference, Pod
 from triage.policy.decide import Decision
@@ -76,8 +76,9 @@ class Gate:
         self.budgets.spend(namespace, time.monotonic())
         try:
             return await self.seal(anchor, verdict, conditions)
-        except (ChangedError, NotLeaderError):
-            self.budgets.spend(namespace, time.monotonic(), -1)
+        except KubeError as error:
+            if isinstance(error, NotLeaderError) or 400 <= error.status < 500:  # it surely did not happen
+                self.budgets.spend(namespace, time.monotonic(), -1)
             raise
 
     async def seal(self, obj: T, verdict: Verdict, conditions: Sequence[Condition] = ()) -> T:

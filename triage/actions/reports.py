@@ -28,7 +28,7 @@ class Reporter:
         self._said: Recent[str, None] = Recent(8192)
 
     async def report(self, snapshot: Snapshot, decision: Decision, result: str, note: str, now: datetime) -> bool:
-        """Report a decision that ends nothing, once for each workload. Return whether this was that once."""
+        """Report a decision that ends nothing, once for each workload. False if we already knew of it."""
         rule, cause = decision.rule, decision.diagnosis.cause
         name = _event_name(_workload(snapshot), rule.id, cause, result, note)
         if name in self._said:
@@ -36,7 +36,7 @@ class Reporter:
         verdict = verdict_for(snapshot, decision, rule.action, now)
         message = f"{sentence(printable(note, 300))} {verdict.message}".strip()
         if not await self._say(name, snapshot, _EVENT_REASONS.get(result), message, now):
-            return False
+            return True  # an earlier controller counted it
         result = "dry_run" if self._gate.dry_run and result == "reported" else result
         self._metrics.count(self._metrics.actions, snapshot.namespace, rule.id, rule.action, result)
         if result in ("audit", "dry_run") and rule.action.ends:

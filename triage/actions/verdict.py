@@ -49,7 +49,7 @@ class Verdict(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     def message(self) -> str:
         where = [f"{noun} {name}" for noun, name in (("pod", self.pod), ("container", self.container)) if name]
         head = f"{self.category} {self.cause}: {', '.join(where) or 'no pod'}: {sentence(self.evidence)}"
-        return " ".join(part for part in (head, self.fix, self.hint, f"(rule {self.rule})") if part)
+        return printable(f"{head} {self.fix} {self.hint} (rule {self.rule})", 4000)
 
     def seal(self) -> Condition:
         return Condition(SEAL, "True", self.action.value, _seal_message(self.text), self.time.replace(microsecond=0))
@@ -80,7 +80,7 @@ def written_verdict(obj: Object) -> Verdict | None:
     """What the annotation says, whoever wrote it. Good for showing, not for acting on."""
     try:
         return decode(obj.metadata.annotations[ANNOTATION].encode(), Verdict)
-    except (KeyError, ValueError):
+    except (KeyError, ValueError, RecursionError):
         return None
 
 

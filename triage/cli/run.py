@@ -64,6 +64,9 @@ def _setting(flag: str, type_: click.ParamType[Any], text: str, metavar: str = "
 @click.option(
     "--namespace", "-n", "namespaces", multiple=True, callback=_namespaces, metavar="NS", help="Watch only these."
 )
+@click.option(
+    "--allow-invalid-rules", is_flag=True, help="Start even if a policy file is invalid, and hold endings in its scope."
+)
 @click.option("--dry-run", is_flag=True, help="Log and count what would be done, and write nothing to workloads.")
 @click.option(
     "--listen",
@@ -99,14 +102,15 @@ def _setting(flag: str, type_: click.ParamType[Any], text: str, metavar: str = "
 @click.option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
 )
-def run(log_format: str, log_level: str, **options: Any) -> None:
+def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: Any) -> None:
     """Run the controller: diagnose pods, and end what the rules say."""
-    from triage.controller.policy_files import PolicyFiles
+    from triage.controller.policy_files import PolicyFiles, log_problems
     from triage.policy.library import Library
 
     settings, library = Settings(**options), Library()
     files = PolicyFiles(settings.rules, library)
-    if errors := files.load():
+    errors = files.load()
+    if errors and not allow_invalid_rules:
         click.echo("\n".join(map(str, errors)), err=True)
         raise SystemExit(1)
 
@@ -118,6 +122,7 @@ def run(log_format: str, log_level: str, **options: Any) -> None:
     from triage.telemetry.logs import configure_logs
 
     configure_logs(log_format, log_level)
+    log_problems(errors)
     try:
         asyncio.run(Service(settings, library, files).run())
     except CredentialsError as error:

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from triage.actions.breaker import sightings
 from triage.actions.gate import Gate
 from triage.actions.verdict import standing_verdict
@@ -26,15 +28,18 @@ class Assessor:
         return self._library.scope(snapshot.namespace, snapshot.namespace_labels)
 
     def rulings(self, record: Record, snapshot: Snapshot, now: datetime) -> list[Ruling]:
-        """Changes nothing, so it serves the last look too."""
+        """Leaves the record as it is, so it serves the last look too."""
         diagnoses = [] if standing_verdict(snapshot.subject) else diagnose(snapshot, now)
         if not diagnoses:
             return []
-        clocks = record.clocks
-        if snapshot.job and any(each.by_new_pod for each in diagnoses):
-            clocks = self._store.job_clocks(snapshot.job) | (clocks or {})
+        diagnoses = with_clocks(diagnoses, snapshot.subject, record.clocks, now)
+        if job := snapshot.job:
+            diagnoses = [
+                replace(each, since=self._store.job_clock(job, each.episode, each.since)) if each.by_new_pod else each
+                for each in diagnoses
+            ]
         scope = self.scope(snapshot)
-        rulings = (decide(scope, snapshot, each) for each in with_clocks(diagnoses, snapshot.subject, clocks, now))
+        rulings = (decide(scope, snapshot, each) for each in diagnoses)
         return [ruling for ruling in rulings if ruling.counts]
 
     def assess(self, record: Record, snapshot: Snapshot, now: datetime) -> list[Ruling]:
@@ -42,14 +47,11 @@ class Assessor:
         diagnoses = [ruling.diagnosis for ruling in rulings]
         self._count(record, snapshot, diagnoses, now)
         record.clocks = {each.episode: each.since for each in diagnoses}
-        for each in diagnoses:
-            if each.by_new_pod and snapshot.job and f"{each.episode}/{each.cause}" not in record.counted:
-                self._store.job_clocks(snapshot.job).setdefault(each.episode, each.since)
         record.counted = tuple(f"{each.episode}/{each.cause}" for each in diagnoses)
         subject = snapshot.subject
         self._publish(record, [] if subject.finished or subject.deleting else diagnoses)
         if record.would_end and not diagnoses and _has_recovered(snapshot):
-            for rule, cause in record.would_end:
+            for rule, cause in record.would_end if self._gate.leading() else ():
                 self._metrics.count(self._metrics.recovered, snapshot.namespace, rule, cause)
             record.would_end = ()
         return rulings

@@ -113,5 +113,5 @@ class LastLook:
             if skip and (skip.mandatory or not decision.mandatory):
                 why = f"rule {skip.rule.id} skips it"
             if why:
-                return f"the gang's pod {member.subject.metadata.name} is protected: {why}"
+                return f"the gang's {member.subject.KIND.lower()} {member.subject.metadata.name} is protected: {why}"
         return None

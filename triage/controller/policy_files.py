@@ -16,6 +16,11 @@ POLL_SECONDS = 0.5
 log = structlog.get_logger()
 
 
+def log_problems(errors: Sequence[Problem]) -> None:
+    for error in errors:
+        log.error("invalid policy", error=str(error))
+
+
 class PolicyFiles:
     def __init__(self, paths: Sequence[Path], library: Library) -> None:
         self._paths, self._library = paths, library
@@ -37,8 +42,7 @@ class PolicyFiles:
                 if await asyncio.to_thread(fingerprint, self._paths) == current:
                     self._fingerprint = current
                     errors = self._apply(loaded)
-                    for error in errors:
-                        log.error("invalid policy", error=str(error))
+                    log_problems(errors)
                     log.info("policies reloaded", files=len(loaded), errors=len(errors))
                     on_change()
             previous = current

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import structlog
 
@@ -26,6 +27,7 @@ from triage.controller.queue import WorkQueue
 from triage.controller.reconcile import Reconciler
 from triage.controller.settings import Settings
 from triage.controller.store import Store
+from triage.controller.tasks import vital
 from triage.controller.watches import Watches
 from triage.controller.workers import Workers
 from triage.kube.client import Client
@@ -105,7 +107,7 @@ class Service:
 
     async def _run_until(self, stop: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._policies.run())]
+            tasks = [group.create_task(vital(self._policies.run))]
 
             def on_synced() -> None:
                 # The breaker must know of everything that is stuck before the first ending is considered.
@@ -114,12 +116,12 @@ class Service:
                     self._assessor.assess(record, self._store.snapshot(record), now)
                 tasks.append(group.create_task(self._workers.run()))
                 if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
-                    tasks.append(group.create_task(self._election.run(self._on_leadership)))
+                    tasks.append(group.create_task(vital(partial(self._election.run, self._on_leadership))))
                 log.info("watching", namespaces=list(self._settings.namespaces) or "all")
 
             tasks.append(group.create_task(self._watches.run(on_synced)))
             if self._settings.rules:
-                tasks.append(group.create_task(self._files.run(lambda: self._store.wake_namespace(None))))
+                tasks.append(group.create_task(vital(partial(self._files.run, self._wake_all))))
             await stop.wait()
             await self._workers.drain()
             for task in tasks:
@@ -130,6 +132,9 @@ class Service:
 
     def _on_leadership(self) -> None:
         self._metrics.set_leading(self._leading())
+        self._wake_all()
+
+    def _wake_all(self) -> None:
         self._store.wake_namespace(None)
         self._policies.wake()
 
@@ -147,9 +152,9 @@ class Service:
         )
 
     def _policy_validity(self) -> Iterator[tuple[str, str, bool]]:
-        library = self._library
+        library, overfull = self._library, cache(self._library.overfull)
         for source in library.good | library.invalid:
             good = library.good.get(source)
             namespaces = {policy.namespace or "" for policy in good.policies} if good else library.invalid[source].scope
             for namespace in namespaces or {""}:
-                yield namespace, source, source not in library.invalid and not library.overfull(namespace)
+                yield namespace, source, source not in library.invalid and not overfull(namespace)

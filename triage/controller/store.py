@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from triage.actions.breaker import Sighting
 from triage.controller import admission
 from triage.diagnosis.evidence import Evidence, Slot, Topic, evidence_in, evidence_in_update, file_evidence
@@ -43,6 +45,7 @@ class _JobEntry:
     job: Job | None = None
     pods: set[str] = field(default_factory=set)  # those that have a record
     clocks: dict[str, datetime] = field(default_factory=dict)  # episodes that go on from one failed pod to the next
+    recovered_at: datetime = EPOCH
 
 
 class Store:
@@ -69,8 +72,10 @@ class Store:
             namespace_labels=namespace.metadata.labels if namespace else None,
         )
 
-    def job_clocks(self, job: Job) -> dict[str, datetime]:
-        return self._jobs[job.key].clocks
+    def job_clock(self, job: Job, episode: str, since: datetime) -> datetime:
+        """When the first of the Job's pods failed in the way that one has had since `since`."""
+        entry = self._jobs.get(job.key)
+        return entry.clocks.setdefault(episode, since) if entry and since > entry.recovered_at else since
 
     def pod_keys(self) -> list[str]:
         return [key for key, record in self.records.items() if isinstance(record.subject, Pod)]
@@ -116,7 +121,7 @@ class Store:
         entry = self._jobs.setdefault(key, _JobEntry())
         before, entry.job = entry.job, admission.compact_job(job)
         if job.status.ready or (before and job.succeeded > before.succeeded):
-            entry.clocks.clear()
+            entry.clocks, entry.recovered_at = {}, now
         if attention:
             self._track(entry.job, now)
         if before is None or _standing(before) != _standing(job):
@@ -125,6 +130,10 @@ class Store:
 
     def put_cron_job(self, cron_job: CronJob, watched: bool) -> None:
         before, after = self.cron_jobs.get(cron_job.key), admission.compact_cron_job(cron_job)
+        if before and before.spec == after.spec:
+            # Managed fields cannot say which field an edit touched. Keep them as of the template's last change.
+            edits = {"generation": before.metadata.generation, "managed_fields": before.metadata.managed_fields}
+            after = replace(after, metadata=replace(after.metadata, **edits))
         self.cron_jobs[cron_job.key] = after
         if before is None or (before.spec, before.metadata.annotations) != (after.spec, after.metadata.annotations):
             self.wake_namespace(cron_job.metadata.namespace)

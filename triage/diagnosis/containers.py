@@ -131,7 +131,8 @@ class _Reading:
         if ended.exit_code == 0 or ended.reason == "ContainerStatusUnknown":
             return None
         if ended.reason in ("StartError", "ContainerCannotRun"):
-            by_new_pod = self.pod.finished and self.pod.controller(Job) is not None
+            failed = self.pod.finished or (not self.restarts and self._nothing_runs())
+            by_new_pod = failed and self.pod.controller(Job) is not None
             retried = by_new_pod or (self.restarts and not self.pod.finished)
             cannot_start = self._cannot_start(Stage.START, ended.reason, ended.message)
             return replace(cannot_start, retried=retried, by_new_pod=by_new_pod)

@@ -35,12 +35,23 @@ class PodFailurePolicy(Wire, frozen=True):
     rules: tuple[PodFailureRule, ...] = ()
 
 
+class SuccessRule(Wire, frozen=True):
+    succeeded_indexes: str = ""
+    succeeded_count: int | None = None
+
+
+class SuccessPolicy(Wire, frozen=True):
+    rules: tuple[SuccessRule, ...] = ()
+
+
 class JobSpec(Wire, frozen=True):
     parallelism: int = 1
     completions: int | None = None
+    backoff_limit: int = 6
     suspend: bool = False
     managed_by: str = ""
     pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
+    success_policy: SuccessPolicy = SuccessPolicy()
     template: msgspec.Raw = NOTHING  # decoded only for the few Jobs that have a fault
 
 
@@ -55,6 +66,7 @@ class JobStatus(Wire, frozen=True):
     ready: int = 0
     succeeded: int = 0
     failed: int = 0
+    completed_indexes: str = ""
     uncounted_terminated_pods: Uncounted = Uncounted()
     conditions: tuple[Condition, ...] = ()
 

@@ -56,7 +56,8 @@ def decide(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> Ruling:
     else:
         own = abort_rules(snapshot.pod_metadata.annotations).rules
         rules = _matching([own, *(policy.rules for policy in scope.ordinary)], snapshot, diagnosis)
-        matched = [Decision(diagnosis, rule, held=scope.paused or scope.incomplete) for rule in rules]
+        held = scope.paused or scope.paused_by_team or scope.incomplete
+        matched = [Decision(diagnosis, rule, held=held) for rule in rules]
     for policy in scope.mandatory:
         for rule in _matching([policy.rules], snapshot, diagnosis):
             decision = Decision(diagnosis, rule, mandatory=True, held=scope.paused)

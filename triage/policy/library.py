@@ -17,6 +17,7 @@ class Scope:
     mandatory: tuple[Policy, ...] = ()
     paused: str = ""  # why every ending is held
     incomplete: str = ""  # why a Skip may be missing, which holds all but mandatory endings
+    paused_by_team: str = ""  # which also cannot hold a mandatory ending
 
     def __iter__(self) -> Iterator[Policy]:
         return iter(self.ordinary + self.mandatory)
@@ -75,11 +76,12 @@ class Library:
         for source, loaded in self.invalid.items():
             if source not in self.good and (loaded.scope is None or namespace in loaded.scope):
                 incomplete = f"{source} is invalid and has no earlier version"
-        paused = next((f"policy {policy.name} is paused" for policy in applying if policy.paused), paused)
+        pauses = {policy.namespace: f"policy {policy.name} is paused" for policy in applying if policy.paused}
         return Scope(
             ordinary=tuple(policy for policy in applying if not policy.mandatory),
             mandatory=tuple(policy for policy in applying if policy.mandatory),
-            paused=paused,
+            paused=pauses.get(None, paused),
+            paused_by_team=pauses.get(namespace, ""),
             incomplete=incomplete,
         )
 

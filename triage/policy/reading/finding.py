@@ -12,6 +12,7 @@ from triage.policy.reading.limits import MAX_DEPTH
 _SUFFIXES = (".yaml", ".yml", ".json")
 _PASSED_OVER = re.compile(r"^[.#~]|~$")  # hidden entries, and editors' backups and locks
 _TEST_CASES = re.compile(r"[._]test\.ya?ml$", re.IGNORECASE)
+_FLATTENED = re.compile(r"namespaces\.([^.]+)\.[^.]+\.")  # namespaces/<name>/ in a ConfigMap, which has no folders
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,8 @@ class _Search:
         # A missing path may have been either, and is taken for a folder unless it is named like a file.
         is_folder = os.path.isdir(path) or (not os.path.exists(path) and not path.suffix)  # noqa: PTH110, PTH112
         folder = _folder_above(absolute if is_folder else absolute.parent)
-        yield from self._visit(path, absolute, folder or _folder_above(real if is_folder else real.parent), ())
+        folder = folder or _folder_above(real if is_folder else real.parent)
+        yield from self._visit(path, absolute, folder if is_folder else folder or _folder_named(absolute), ())
 
     def _visit(self, path: Path, absolute: Path, folder: Path | None, parents: tuple[Path, ...]) -> Iterator[Found]:
         try:
@@ -99,7 +101,7 @@ class _Search:
                 inner = folder or (absolute / name if "namespaces" in (absolute.name, parents[-1].name) else None)
                 yield from self._visit(path / name, absolute / name, inner, parents)
             elif name.lower().endswith(_SUFFIXES) and not _TEST_CASES.search(name):
-                yield from self._visit(path / name, absolute / name, folder, parents)
+                yield from self._visit(path / name, absolute / name, folder or _folder_named(absolute / name), parents)
 
 
 def _may_be_folder(entry: os.DirEntry[str]) -> bool:
@@ -125,6 +127,11 @@ def _folder_above(start: Path) -> Path | None:
         if is_top:
             break
     return found
+
+
+def _folder_named(file: Path) -> Path | None:
+    flattened = _FLATTENED.match(file.name)
+    return file.parent / "namespaces" / flattened[1] if flattened else None
 
 
 def _folder_linked(target: Path, root: Path) -> Path | None:

@@ -214,3 +214,10 @@ def test_a_teams_duplicate_cannot_invalidate_a_file_outside_its_folder(outside):
 def test_control_characters_in_a_files_name_are_spelt_out():
     write({"a\x1b[2J.yaml": "["})
     assert str(read(".")[0].errors[0]).isprintable()
+
+
+@pytest.mark.parametrize("given", ["r", "r/namespaces.ml.a.yaml"])
+@pytest.mark.parametrize(("text", "expected"), [(ANYWHERE, ["ml"]), (cluster_policy(), ("broken", {"ml"}))])
+def test_a_config_maps_key_can_stand_for_a_namespaces_folder(given, text, expected):
+    mount("r", "..2026_01", {"namespaces.ml.a.yaml": text})
+    assert list(outcome(given).values()) == [expected]

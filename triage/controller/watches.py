@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from triage.controller.policy_resources import PolicyResources
 from triage.controller.settings import Settings
 from triage.controller.store import Store
+from triage.controller.tasks import vital
 from triage.kube.client import Client
 from triage.kube.listing import Query
 from triage.kube.resources import CLUSTER_POLICIES, CRON_JOBS, EVENTS, JOBS, NAMESPACES, PODS, POLICIES
@@ -82,15 +83,14 @@ class Watches:
         async with asyncio.TaskGroup() as tasks:
             for stage in (self._stages[0] + self._namespace_watchers, *self._stages[1:]):
                 for watcher in stage:
-                    tasks.create_task(watcher.run())
+                    tasks.create_task(vital(watcher.run))
                 for watcher in stage:
                     await (watcher.tried if watcher in self._namespace_watchers else watcher.listed).wait()
             on_synced()
 
     def staleness(self, namespace: str) -> str:
         """What is wrong with our view of a namespace, if anything is."""
-        # Without the right to read namespaces their labels are unknown, which the policies allow for.
-        for watcher in self._required() + [each for each in self._namespace_watchers if each.listed.is_set()]:
+        for watcher in self._required():
             if watcher.query.namespace in (None, namespace) and not watcher.current:
                 return f"the watch on {watcher.query.resource.plural} is not current"
         return ""
@@ -112,7 +112,9 @@ class Watches:
         return ages
 
     def _required(self) -> list[Watcher[Any]]:
-        return [watcher for stage in self._stages for watcher in stage]
+        # Without the right to read namespaces their labels are unknown, which the policies allow for.
+        readable = [watcher for watcher in self._namespace_watchers if watcher.listed.is_set()]
+        return [watcher for stage in self._stages for watcher in stage] + readable
 
     def _add(
         self,

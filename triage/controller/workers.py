@@ -10,6 +10,7 @@ import structlog
 from triage.controller.queue import WorkQueue
 from triage.controller.reconcile import Reconciler
 from triage.controller.store import Record, Store
+from triage.controller.tasks import vital
 from triage.kube.errors import ChangedError, KubeError, NotLeaderError
 from triage.kube.pacing import backoff
 
@@ -31,7 +32,7 @@ class Workers:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for _ in range(WORKERS):
-                tasks.create_task(self._work())
+                tasks.create_task(vital(self._work))
 
     async def drain(self) -> None:
         """Take no more keys, and give those in hand a moment to finish."""

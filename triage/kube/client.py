@@ -1,9 +1,12 @@
 """Requests to the API server: raw responses, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
 
@@ -13,19 +16,28 @@ from kubernetes_asyncio.client.rest import RESTClientObject
 
 from triage.kube.credentials import Access, Credentials
 from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
+from triage.kube.nesting import decode_deep
 from triage.kube.pacing import RateLimit
 from triage.kube.resources import Resource
-from triage.objects import decode
 from triage.text import printable
 
 T = TypeVar("T")
 
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10, sock_read=30)
 LONGEST_RETRY_AFTER = 120.0
+_LONGEST_REFUSAL = 2**16
 
 
 class _Status(msgspec.Struct):
     message: str = ""
+
+
+class _Named(msgspec.Struct):
+    name: str = ""
+
+
+class _Group(msgspec.Struct):
+    resources: tuple[_Named, ...] = ()
 
 
 class Client:
@@ -38,6 +50,8 @@ class Client:
         self._access, self._on_error = access, on_error
         self._limit = RateLimit(requests_per_second)
         self._signing_in = asyncio.Lock()
+        self._discovering = asyncio.Lock()
+        self._discovered: dict[str, tuple[float, set[str]]] = {}  # by group: when we learnt, and its resources
         self._pools: dict[tuple[object, ...], RESTClientObject] = {}
         self._credentials: Credentials
         self._pool: RESTClientObject
@@ -65,20 +79,28 @@ class Client:
         except ChangedError:
             return None
 
-    async def serves(self, resource: Resource[Any]) -> bool:
-        """Whether the resource's API group is installed. Anyone may ask, whereas RBAC hides a 404 behind a 403."""
-        try:
-            found = await self.request(dict[str, Any], "GET", resource.group_path)
-        except ChangedError:
-            return False
-        return any(each.get("name") == resource.plural for each in found.get("resources", ()))
+    async def serves(self, resource: Resource[Any], max_age: float = 0) -> bool:
+        """Whether the resource is installed. Anyone may ask, whereas RBAC hides a 404 behind a 403.
+
+        An answer about its API group that is at most `max_age` seconds old will do.
+        """
+        group, oldest = resource.group_path, time.monotonic() - max_age
+        async with self._discovering:
+            answered, names = self._discovered.get(group, (-math.inf, set()))
+            if answered < oldest:
+                try:
+                    names = {each.name for each in (await self.request(_Group, "GET", group)).resources}
+                except ChangedError:
+                    names = set()
+                self._discovered[group] = time.monotonic(), names
+        return resource.plural in names
 
     async def request(self, type_: type[T], method: str, path: str, **options: Any) -> T:
         """Send one request, with the options of `open`, and decode the answer."""
         async with self.open(method, path, **options) as response:
             data = await response.read()
         try:
-            return decode(data, type_)
+            return decode_deep(data, type_)
         except ValueError as error:
             raise KubeError(printable(f"cannot read the answer to {method} {path}: {error}")) from error
 
@@ -99,7 +121,7 @@ class Client:
         data = None if body is None else msgspec.json.encode(body)
         try:
             for last_try in (False, True):
-                await self._limit.wait()
+                await self._wait_for_turn(method, watch="watch" in (query or ()))
                 if (credentials := self._credentials).good_until <= datetime.now(UTC):
                     credentials = await self._renew(credentials)
                 guard()
@@ -115,6 +137,17 @@ class Client:
             self._on_error(0)
             why = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             raise KubeError(printable(f"cannot reach the cluster at {self.server}: {why}")) from error
+
+    async def _wait_for_turn(self, method: str, *, watch: bool) -> None:
+        if watch:  # watches pace themselves, and one that stood in line would leave us blind
+            await self._limit.wait_out_hold()
+        elif method == "GET":
+            await self._limit.wait()
+        else:
+            # A write rests on what was read just before it. It goes first, and rather fails than is sent late.
+            await self._limit.wait_at_front()
+            if left := self._limit.held_for:
+                raise ApiError(429, "not sent, since the cluster has asked us to wait", left)
 
     async def _send(
         self, method: str, target: str, data: bytes | None, content_type: str, timeout: aiohttp.ClientTimeout
@@ -136,9 +169,11 @@ class Client:
         )
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
-        status, data = response.status, await response.content.read(2**16)
+        status, data = response.status, b""
+        while len(data) < _LONGEST_REFUSAL and (chunk := await response.content.readany()):
+            data += chunk
         try:
-            message = decode(data, _Status).message
+            message = decode_deep(data, _Status).message
         except ValueError:
             message = data.decode(errors="replace")
         if status in (404, 409):  # expected outcomes of working on live objects, so not counted as errors
@@ -163,11 +198,13 @@ class Client:
     def _use(self, credentials: Credentials) -> None:
         """A new client certificate needs new connections. The old ones stay open for the watches that use them."""
         configuration = credentials.configuration
-        identity = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
-        if identity not in self._pools:
-            configuration.connection_pool_maxsize = 0  # each watch holds a connection, and the workers bound the rest
-            try:
+        configuration.connection_pool_maxsize = 0  # each watch holds a connection, and the workers bound the rest
+        try:
+            # By content, since certificates are rotated in place.
+            files = (configuration.ssl_ca_cert, configuration.cert_file)
+            identity = tuple(Path(file).read_bytes() if file else None for file in files)
+            if identity not in self._pools:
                 self._pools[identity] = RESTClientObject(configuration)
-            except OSError as error:
-                raise CredentialsError(printable(f"cannot load the cluster's certificates: {error}")) from error
+        except OSError as error:
+            raise CredentialsError(printable(f"cannot load the cluster's certificates: {error}")) from error
         self._credentials, self._pool = credentials, self._pools[identity]

@@ -44,8 +44,10 @@ class Election:
             try:
                 async with asyncio.timeout(self._seconds / 3):
                     await self._try()
-            except ChangedError:
+            except ChangedError as error:
                 self._leading_until = 0.0
+                if error.status == 404 and self._lease is None:  # it cannot be created: its namespace is missing
+                    log.warning("cannot create the lease", lease=self._name, error=str(error))
             except (KubeError, TimeoutError) as error:
                 log.warning("cannot reach the lease", lease=self._name, error=str(error) or "timed out")
             if self.leading != announced or self.leading != was_leading:

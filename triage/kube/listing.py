@@ -8,8 +8,8 @@ import msgspec
 
 from triage.kube.client import Client
 from triage.kube.errors import KubeError
+from triage.kube.nesting import decode_deep
 from triage.kube.resources import Resource
-from triage.objects import decode
 
 T = TypeVar("T")
 
@@ -55,11 +55,18 @@ async def pages(client: Client, query: Query[T]) -> AsyncIterator[tuple[list[msg
             return
 
 
+async def latest_version(client: Client, query: Query[T]) -> str:
+    """The resourceVersion that a list would have now. Asking for one name in one namespace makes it a single read."""
+    path = query.resource.path(query.namespace or "default")
+    page = await client.request(_List, "GET", path, query={"fieldSelector": "metadata.name=pod-triage"})
+    return page.metadata.version
+
+
 async def items(client: Client, query: Query[T]) -> AsyncIterator[T]:
     """Yield every object. One that cannot be read is an error, since the caller counts on seeing them all."""
     async for page, _ in pages(client, query):
         for raw in page:
             try:
-                yield decode(raw, query.resource.type)
+                yield decode_deep(raw, query.resource.type)
             except ValueError as error:
                 raise KubeError(f"cannot read one of the {query.resource.plural}: {error}") from error

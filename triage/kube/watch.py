@@ -1,7 +1,6 @@
 """Keeps a sink up to date with one query: list, then watch, and list again when the watch has fallen behind."""
 
 import asyncio
-import math
 import random
 import time
 from collections.abc import AsyncIterator
@@ -13,9 +12,10 @@ import structlog
 
 from triage.kube.client import Client
 from triage.kube.errors import ApiError, KubeError
-from triage.kube.listing import Query, pages
+from triage.kube.listing import Query, latest_version, pages
+from triage.kube.nesting import decode_deep
 from triage.kube.pacing import backoff
-from triage.objects import decode
+from triage.kube.resources import EVENTS
 from triage.text import printable
 
 T = TypeVar("T")
@@ -23,7 +23,10 @@ T_contra = TypeVar("T_contra", contravariant=True)
 
 # The server is asked to end each watch within this time. A quiet watch that does end is thereby known to be alive.
 WATCH_SECONDS = 60.0
+LEAST_SLACK_SECONDS = 3.0  # beyond that time, before the watch counts as silent
+GAP_SECONDS = 5.0  # the longest that the sink is trusted between a list or watch and the next watch
 CATCH_UP_SECONDS = 1.0
+OLDEST_PLACE_SECONDS = 210.0  # etcd keeps at least five minutes of history, and one more watch must fit in them
 LONGEST_LINE = 16 * 2**20
 
 log = structlog.get_logger()
@@ -79,67 +82,73 @@ class Watcher(Generic[T]):
         self.heard = time.monotonic()  # when the server last showed that nothing has been missed
         self._client, self._sink, self._optional, self._seconds = client, sink, optional, seconds
         self._version = ""  # empty where a list must come first
-        self._current_from = math.inf
+        self._version_at = 0.0
+        self._current_from = self._current_until = 0.0
+        self._failures = 0
 
     @property
     def current(self) -> bool:
-        """Whether the sink can be trusted right now."""
-        return time.monotonic() >= self._current_from
+        """Whether the sink can be trusted right now. Trust runs out by the clock unless the server renews it."""
+        return self._current_from <= time.monotonic() < self._current_until
 
     async def run(self) -> None:
         """Never returns, and outlasts every fault of the server or the network."""
-        failures = 0
         while True:
-            started = time.monotonic()
             try:
-                if not self._version:
-                    await self._list()
-                await self._watch()
-                problem = None
+                await self._follow()
             except KubeError as error:
-                problem = error
+                self._current_until = 0.0
                 self.tried.set()
-            if problem and self._optional and problem.status in (403, 404) and await self._absent():
-                await asyncio.sleep(self._seconds / 4)
-                continue
-            # A watch that ends at once, however politely, must not become a hot loop.
-            failures = 0 if time.monotonic() - started > self._seconds / 4 else failures + 1
-            if problem:
-                if problem.status == 410 or "Too large resource version" in str(problem):
+                if error.status == 410 or "Too large resource version" in str(error):
                     self._version = ""
                 else:
-                    log.warning("watch failed", resource=self.query.resource.plural, error=str(problem))
-            if problem or failures:
-                self._current_from = math.inf
-                await asyncio.sleep(max(backoff(failures, 15), problem.retry_after if problem else 0))
+                    log.warning("watch failed", resource=self.query.resource.plural, error=str(error))
+                self._failures += 1
+                await asyncio.sleep(max(backoff(self._failures, 15), error.retry_after))
+
+    async def _follow(self) -> None:
+        try:
+            if not self._version:
+                await self._list()
+            await self._watch()
+        except ApiError as error:
+            self._current_until = 0.0
+            if not (self._optional and error.status in (403, 404)) or await self._client.serves(self.query.resource):
+                raise
+            await self._wait_until_installed()
 
     async def _list(self) -> None:
         self._sink.begin_list()
-        version = ""
+        began, version = time.monotonic(), ""
         async for page, version in pages(self._client, self.query):  # noqa: B007  # the version is used below
             for raw in page:
                 self._put(raw, watched=False)
-        self._version = version
-        self._complete()
+        self._version, self._version_at = version, began
+        self._complete(began + GAP_SECONDS)  # every page shows the moment of the first
 
-    def _complete(self) -> None:
+    def _complete(self, current_until: float) -> None:
         self._sink.end_list()
-        self._current_from = self.heard = time.monotonic()
+        self.heard = time.monotonic()
+        self._current_from, self._current_until = 0.0, current_until
         self.listed.set()
         self.tried.set()
 
-    async def _absent(self) -> bool:
-        try:
-            if await self._client.serves(self.query.resource):
-                return False
-        except KubeError:
-            return False
-        self._version = ""
-        self._sink.begin_list()
-        self._complete()
-        return True
+    async def _wait_until_installed(self) -> None:
+        """The watchers of one API group share their question, so it is asked once in each watch's time."""
+        pause, max_age = self._seconds / 4, 0.0
+        if self.listed.is_set():  # a server that is starting may deny for a moment what it has
+            await asyncio.sleep(pause)
+        else:
+            max_age = self._seconds
+        while not await self._client.serves(self.query.resource, max_age):
+            self._version, max_age = "", self._seconds
+            self._sink.begin_list()
+            self._complete(time.monotonic() + pause + GAP_SECONDS)
+            await asyncio.sleep(pause)
+        self._current_until = 0.0
 
     async def _watch(self) -> None:
+        place = await self._newer_place()
         seconds = max(1, round(self._seconds * random.uniform(0.75, 1.0)))
         query = {
             **self.query.selectors,
@@ -148,23 +157,43 @@ class Watcher(Generic[T]):
             "resourceVersion": self._version,
             "timeoutSeconds": str(seconds),
         }
-        timeout = aiohttp.ClientTimeout(total=seconds + self._seconds / 4, sock_connect=10)
+        patience = seconds + max(self._seconds / 4, LEAST_SLACK_SECONDS)
+        timeout = aiohttp.ClientTimeout(total=patience, sock_connect=10)
         async with self._client.open("GET", self.query.path, query=query, timeout=timeout) as response:
-            # After a break the server first sends what we missed, and that is not news of this moment.
-            self._current_from = min(self._current_from, time.monotonic() + CATCH_UP_SECONDS)
-            async for lines in _lines(response):
-                self.heard = time.monotonic()
-                for line in lines:
-                    self._apply(line, watched=self.current)
+            opened = time.monotonic()
+            if opened >= self._current_until:
+                # After a break the server first sends what we missed, and that is not news of this moment.
+                self._current_from = opened + CATCH_UP_SECONDS
+            self._current_until = opened + patience
+            steady = opened + min(seconds / 2, GAP_SECONDS)
+            try:
+                async for lines in _lines(response):
+                    self.heard = time.monotonic()
+                    for line in lines:
+                        self._apply(line, watched=self.current)
+            finally:
+                if time.monotonic() >= steady:
+                    self._failures = 0
         self.heard = time.monotonic()
+        if self.heard < steady:  # however politely it ended, this must not become a hot loop
+            raise KubeError("the watch ended at once")
+        self._current_until = min(self._current_until, self.heard) + GAP_SECONDS
+        if place and self._version == query["resourceVersion"] and self.heard - opened > seconds / 2:
+            self._version, self._version_at = place, opened  # the watch has shown that nothing lies between
+
+    async def _newer_place(self) -> str:
+        """Events get no bookmarks, so a quiet watch would lose its place to compaction and have to list them all."""
+        if self.query.resource is EVENTS and time.monotonic() - self._version_at > OLDEST_PLACE_SECONDS:
+            return await latest_version(self._client, self.query)
+        return ""
 
     def _apply(self, line: bytes, *, watched: bool) -> None:
         try:
-            change = decode(line, _Change)
+            change = decode_deep(line, _Change)
             if change.type == "ERROR":
-                failure = decode(change.object, _Failure)
+                failure = decode_deep(change.object, _Failure)
                 raise ApiError(failure.code, printable(failure.message))
-            identity = decode(change.object, _Head).metadata
+            identity = decode_deep(change.object, _Head).metadata
         except ValueError as error:
             self._version = ""  # there is no telling what the line said
             raise KubeError(f"the watch sent a line that is no watch event: {error}") from error
@@ -172,15 +201,16 @@ class Watcher(Generic[T]):
             self._sink.delete(identity)
         elif change.type != "BOOKMARK":
             self._put(change.object, watched=watched)
-        self._version = identity.resource_version or self._version
+        if identity.resource_version:
+            self._version, self._version_at = identity.resource_version, self.heard
 
     def _put(self, raw: msgspec.Raw, *, watched: bool) -> None:
         """One odd object must not stop the stream. What we knew of it is out of date, so it is forgotten."""
         try:
-            self._sink.put(decode(raw, self.query.resource.type), watched=watched)
+            self._sink.put(decode_deep(raw, self.query.resource.type), watched=watched)
         except Exception as error:
             try:
-                identity = decode(raw, _Head).metadata
+                identity = decode_deep(raw, _Head).metadata
             except ValueError:
                 identity = Identity()
             log.warning(

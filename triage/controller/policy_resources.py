@@ -1,5 +1,6 @@
 """Keeps the library in step with the TriagePolicy and ClusterTriagePolicy resources, and reports back on each."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,7 +15,7 @@ from triage.kube.errors import ChangedError, KubeError
 from triage.kube.pacing import backoff
 from triage.kube.resources import CLUSTER_POLICIES, POLICIES
 from triage.objects import Meta, convert
-from triage.policy.library import Library
+from triage.policy.library import MOST_RULES_PER_NAMESPACE, Library
 from triage.policy.model import Loaded
 from triage.policy.reading import read_resource
 from triage.text import printable
@@ -37,6 +38,9 @@ class PolicyResources:
         """`on_change` hears the namespace whose policies changed, or None for the cluster's."""
         self._client, self._library, self._may_write, self._on_change = client, library, may_write, on_change
         self._known: dict[str, _Known] = {}
+        self._keys: dict[str, str] = {}  # by source
+        self._uncounted: set[str] = set()  # namespaces whose rules have changed since they were last counted
+        self._overfull: set[str] = set()
         self._queue = WorkQueue()
 
     def keys(self, *, namespaced: bool) -> list[str]:
@@ -53,20 +57,25 @@ class PolicyResources:
             self._queue.add(key)
             return
         loaded = read_resource(obj)
-        for other in [each for each, old in self._known.items() if old.loaded.source == loaded.source and each != key]:
+        if (other := self._keys.get(loaded.source, key)) != key:
             self.delete(other)  # deleted and made again, so its last good version is not this one's
+        self._keys[loaded.source] = key
         self._known[key] = _Known(metadata, revision, loaded, status)
         self._library.put(loaded)
         for error in loaded.errors[:5]:
             log.error("invalid policy", error=str(error))
-        self._changed(metadata.namespace)
+        self._changed(key, metadata.namespace)
 
     def delete(self, key: str) -> None:
         if known := self._known.pop(key, None):
             self._library.remove(known.loaded.source)
-            self._changed(known.metadata.namespace)
+            del self._keys[known.loaded.source]
+            self._changed(key, known.metadata.namespace)
 
     def wake(self, namespace: str | None = None) -> None:
+        """Check the status of a namespace's policies again, or of all."""
+        if namespace is None:  # files count towards the limit too, and may have changed
+            self._uncounted |= {known.metadata.namespace for known in self._known.values()} - {""}
         for key, known in self._known.items():
             if namespace in (None, known.metadata.namespace):
                 self._queue.add(key)
@@ -76,6 +85,7 @@ class PolicyResources:
         failures = 0
         while True:
             key, again = await self._queue.take(), None
+            self._recount(key.partition("/")[0])
             try:
                 if (known := self._known.get(key)) and self._may_write():
                     await self._write_status(known)
@@ -87,10 +97,21 @@ class PolicyResources:
                 again = backoff(failures, 300)
                 log.warning("cannot write a policy's status", error=str(error))
             self._queue.done(key, again)
+            await asyncio.sleep(0)  # most keys need no request, and thousands of them must not starve the watches
 
-    def _changed(self, namespace: str) -> None:
-        self.wake(namespace)  # one policy can take its namespace over the limit on rules, or back under it
+    def _changed(self, key: str, namespace: str) -> None:
+        if namespace:
+            self._uncounted.add(namespace)
+        self._queue.add(key)
         self._on_change(namespace or None)
+
+    def _recount(self, namespace: str) -> None:
+        """A policy bears on its neighbours' status only by taking the namespace over the limit, or back under it."""
+        if namespace in self._uncounted:
+            self._uncounted.remove(namespace)
+            if bool(self._library.overfull(namespace)) != (namespace in self._overfull):
+                self._overfull ^= {namespace}
+                self.wake(namespace)
 
     async def _write_status(self, known: _Known) -> None:
         metadata, status = known.metadata, self._status(known)
@@ -113,8 +134,12 @@ class PolicyResources:
             outcome = "The last good version stays in force." if in_force else "Endings in its scope are held."
             errors = "; ".join(error.message for error in loaded.errors[:5])
             ready, reason, message = "False", "Invalid", f"{printable(errors)}. {outcome}"
-        elif metadata.namespace and (overfull := self._library.overfull(metadata.namespace)):
-            ready, reason, message = "False", "TooManyRules", f"Endings are held: {overfull}."
+        elif metadata.namespace in self._overfull:
+            # With the count in it, each further policy would have every status in the namespace written again.
+            limit = f"The namespace has over {MOST_RULES_PER_NAMESPACE} rules, so its endings are held."
+            ready, reason, message = "False", "TooManyRules", limit
+        elif any(policy.paused for policy in loaded.policies):
+            message = "The policy is paused, which holds endings in its scope."
         before: dict[str, str] = next(
             (each for each in known.status.get("conditions", ()) if each.get("status") == ready), {}
         )

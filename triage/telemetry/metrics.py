@@ -13,6 +13,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 # Teams choose the names of their rules, so a namespace's least recently counted series make room for new ones.
 MOST_SERIES_PER_NAMESPACE = 300
+# They also choose how many policies to have.
+MOST_POLICIES_PER_NAMESPACE = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,7 @@ class Metrics:
         self._stuck: Tally[tuple[str, str, str]] = Tally()
         self._resources: dict[tuple[str, str, str, str], _Holding] = {}
         self._leading = False
+        self.registry.register(self)  # before the counters, since it brings resource-seconds up to the scrape
 
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"triage_{name}", text, labels, registry=self.registry)
@@ -67,7 +70,6 @@ class Metrics:
             registry=self.registry,
         )
         ProcessCollector(registry=self.registry)
-        self.registry.register(self)
 
     def count(self, counter: Counter, namespace: str, *labels: str, amount: float = 1) -> None:
         """Add to a counter whose first label is the namespace."""
@@ -79,10 +81,15 @@ class Metrics:
         if len(series) > MOST_SERIES_PER_NAMESPACE:
             (oldest, its_values), _ = series.popitem(last=False)
             oldest.remove(*its_values)
+        if counter is self.would_end:  # "none recovered" must read 0, and increase() must see the first that does
+            self.count(self.recovered, namespace, *labels, amount=0)
 
     def forget_namespace(self, namespace: str) -> None:
         for counter, values in self._series.pop(namespace, ()):
             counter.remove(*values)
+        for labels, holding in self._resources.items():
+            if labels[0] == namespace:  # we have yet to hear that its pods are gone, which must not revive the series
+                holding.accrues = False
 
     def set_leading(self, leading: bool) -> None:
         self._accrue_all()
@@ -103,6 +110,7 @@ class Metrics:
                 self._accrue(labels, holding)
                 holding.amount += sign * amount
                 holding.pods += sign
+                holding.accrues |= sign > 0
                 if not holding.pods:
                     del self._resources[labels]
 
@@ -129,7 +137,7 @@ class Metrics:
                 "policy_valid",
                 "Whether a policy file or resource is valid as it stands.",
                 ("namespace", "source"),
-                {(namespace, source): valid for namespace, source, valid in health.policies},
+                _bounded(health.policies),
             ),
         ]
         for name, text, labels, values in of_workloads:
@@ -146,7 +154,7 @@ class Metrics:
 
     def _accrue(self, labels: tuple[str, ...], holding: "_Holding") -> None:
         now = time.monotonic()
-        if self._leading and holding.pods:
+        if self._leading and holding.pods and holding.accrues:
             self.count(self.resource_seconds, *labels, amount=max(0, holding.amount) * (now - holding.counted_until))
         holding.counted_until = now
 
@@ -156,6 +164,18 @@ class _Holding:
     counted_until: float
     amount: float = 0
     pods: int = 0
+    accrues: bool = True
+
+
+def _bounded(policies: Iterable[tuple[str, str, bool]]) -> dict[tuple[str, str], bool]:
+    """Invalid policies come first, so that a namespace that has one always shows it."""
+    shown: dict[tuple[str, str], bool] = {}
+    counts: Tally[str] = Tally()
+    for namespace, source, valid in sorted(policies, key=lambda each: (each[2], each[1])):
+        counts[namespace] += 1
+        if counts[namespace] <= MOST_POLICIES_PER_NAMESPACE:
+            shown[namespace, source] = valid
+    return shown
 
 
 def _gauge(name: str, text: str, labels: tuple[str, ...], values: Mapping[tuple[str, ...], float]) -> Metric:

@@ -4,8 +4,10 @@ WORKERS ?= 14
 BIN := .venv/bin
 VENV := .venv/.installed
 CLUSTER := $(BIN)/python -m testcluster run $(CLUSTER_FLAGS) --
+# Without root and apt, the tests that need Prometheus or the image are skipped.
+HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
-.PHONY: help test test-unit test-e2e test-exclusive lint demo
+.PHONY: help test test-unit test-e2e test-exclusive lint demo prometheus test-image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -16,14 +18,20 @@ demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
 
 test: test-unit test-e2e test-exclusive ## Set everything up and run all tests
 
-test-unit: $(VENV) ## Run the tests that need no cluster
-	$(BIN)/pytest $(wildcard tests/unit tests/packaging)
+test-unit: $(VENV) prometheus ## Run the tests that need no cluster
+	$(BIN)/pytest $(wildcard tests/unit tests/packaging tests/chart)
 
-test-e2e: $(VENV) ## Run the tests that share a cluster
+test-e2e: $(VENV) prometheus ## Run the tests that share a cluster
 	$(CLUSTER) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
 
-test-exclusive: $(VENV) ## Run the tests that need a whole cluster, one at a time
+test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, one at a time
 	$(if $(wildcard tests/exclusive),$(CLUSTER) $(BIN)/pytest tests/exclusive)
+
+prometheus: $(VENV)
+	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node --with prometheus)
+
+test-image: $(VENV) ## Build the Dockerfile on a locally made base, for the exclusive tests
+	$(if $(HAS_APT),$(BIN)/python -m testcluster.addon_image)
 
 lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/ruff check .

@@ -1,0 +1,51 @@
+{{/* docs/rbac.md gives the reason for each right, and a test keeps the two equal. */}}
+
+{{- define "pod-triage.workloadRights" -}}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, patch]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [patch]}
+- {apiGroups: [podtriage.io], resources: [triagepolicies], verbs: [list, watch]}
+- {apiGroups: [podtriage.io], resources: [triagepolicies/status], verbs: [patch]}
+{{- end }}
+
+{{/* Takes the namespaces that are watched by name. */}}
+{{- define "pod-triage.clusterRights" -}}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]{{ with . }}, resourceNames: {{ toJson . }}{{ end }}}
+- {apiGroups: [podtriage.io], resources: [clustertriagepolicies], verbs: [list, watch]}
+- {apiGroups: [podtriage.io], resources: [clustertriagepolicies/status], verbs: [patch]}
+{{- end }}
+
+{{/* RBAC cannot limit `create` by name. */}}
+{{- define "pod-triage.leaseRights" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, update], resourceNames: [{{ include "pod-triage.fullname" . | quote }}]}
+{{- end }}
+
+{{/* A role and its binding. Takes `rules` and what "pod-triage.metadata" takes. */}}
+{{- define "pod-triage.grant" }}
+{{- $kind := ternary "Role" "ClusterRole" (ne .namespace "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "pod-triage.metadata" . }}
+rules:
+  {{- .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "pod-triage.metadata" . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ print (include "pod-triage.fullname" .root) (.suffix | default "") | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "pod-triage.serviceAccount" .root | quote }}
+    namespace: {{ quote .root.Release.Namespace }}
+{{- end }}

@@ -1,0 +1,115 @@
+{{- $name := include "pod-triage.fullname" . -}}
+{{- $image := .Values.image -}}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "pod-triage.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "pod-triage.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "pod-triage.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "pod-triage.serviceAccount" . | quote }}
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- if not .Values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "pod-triage.selectorLabels" . | nindent 20 }}
+      {{- end }}
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: pod-triage
+          {{- if $image.digest }}
+          image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
+          {{- else }}
+          image: {{ printf "%s:%s" $image.repository ($image.tag | default .Chart.AppVersion) | quote }}
+          {{- end }}
+          imagePullPolicy: {{ $image.pullPolicy }}
+          args:
+            - run
+            - --rules=/etc/pod-triage/rules
+            - --allow-invalid-rules
+            - --listen=:8080
+            {{- /* Even for one replica, since a rolling update runs two. */}}
+            - --leader-elect
+            - --lease-name={{ $name }}
+            - --lease-duration={{ .Values.leaseDuration }}
+            {{- if .Values.namespaced }}
+            - --namespaced
+            {{- end }}
+            {{- range include "pod-triage.watched" . | fromJsonArray }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- range include "pod-triage.protected" . | fromJsonArray | default (list "") }}
+            - --protected-namespace={{ . }}
+            {{- end }}
+            {{- if .Values.dryRun }}
+            - --dry-run
+            {{- end }}
+            - --namespace-budget={{ int .Values.budgets.namespace }}
+            - --cluster-budget={{ int .Values.budgets.cluster }}
+            - --breaker-namespaces={{ int .Values.breaker.namespaces }}
+            - --breaker-window={{ .Values.breaker.window }}
+            - --requests-per-second={{ int .Values.requestsPerSecond }}
+            - --log-format=json
+            - --log-level={{ .Values.logLevel }}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 90
+          {{- /* An unreachable API server fails only readiness. A restart would not mend it. */}}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 20
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          {{- with .Values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: rules, mountPath: /etc/pod-triage/rules, readOnly: true}
+      volumes:
+        - name: rules
+          configMap:
+            name: {{ $name }}-rules

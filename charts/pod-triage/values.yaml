@@ -1,0 +1,122 @@
+# No image is published. Build the Dockerfile, push it to your own registry and name it here.
+image:
+  repository: localhost/pod-triage
+  tag: "" # by default the chart's appVersion
+  digest: "" # sha256:..., used instead of the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Policies. Changes to these four reach the running pods with no restart, in a minute or two.
+
+defaultPolicy:
+  enabled: true
+  # Audit only reports what it would end. Enforce ends it.
+  mode: Audit
+
+# Hold every ending, whichever policy or annotation asks for it.
+paused: false
+
+# Policy files by namespace and name, as text. Each may speak only for its namespace.
+#   --set-file namespaceRules.ml.training=rules/namespaces/ml/training.yaml
+namespaceRules: {}
+
+# Further policy files by name, as text. These may hold ClusterTriagePolicies.
+clusterRules: {}
+
+# Reach.
+
+# Watch only these, with a Role in each. Empty means all, or with `namespaced` the release's own.
+watchNamespaces: []
+
+# Create and read nothing cluster-wide: no ClusterRole, Namespace labels or ClusterTriagePolicy resources.
+namespaced: false
+
+# Nothing is ended here. The release's namespace is added, unless it is one of those watched by name.
+protectedNamespaces: [kube-system]
+
+# Log and count what would be done, and write nothing to workloads, not even a condition or an Event.
+dryRun: false
+
+# Limits. 0 turns one off.
+
+# Workloads ended per minute. Further endings wait.
+budgets:
+  namespace: 60
+  cluster: 300
+
+# A cause that appears in this many namespaces within the window is an outage, and its endings are held.
+breaker:
+  namespaces: 5
+  window: 10m
+
+# The limit on requests to the API server.
+requestsPerSecond: 50
+
+# Pods.
+
+# One leads, and the others keep their watches warm.
+replicas: 2
+# How long a standby waits for a silent leader.
+leaseDuration: 15s
+logLevel: info
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# Only made for two or more replicas.
+podDisruptionBudget:
+  enabled: true
+
+# On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# By default the replicas prefer different nodes.
+affinity: {}
+
+fullnameOverride: ""
+
+serviceAccount:
+  create: true
+  name: "" # by default the release's full name
+
+rbac:
+  create: true
+  # Give the built-in admin and edit roles the right to manage TriagePolicies, and view the right to read them.
+  aggregate: true
+
+# Monitoring. The first two need the Prometheus Operator's CRDs.
+
+serviceMonitor:
+  enabled: false
+  interval: 30s # the alerts need a minute or less
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # The `job` label of the controller's series. By default <namespace>/<full name>, which the ServiceMonitor sets.
+  job: ""
+  # How long pods must be stuck before TriagePodsStuckOnConfig fires.
+  stuckFor: 10m
+  # Where you serve docs/alerts.md. Each alert's runbook_url is this plus its section.
+  runbookUrl: docs/alerts.md
+
+# A ConfigMap for the dashboard sidecar of Grafana's chart.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

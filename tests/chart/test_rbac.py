@@ -1,0 +1,57 @@
+import pytest
+
+from tests.chart import manual
+from tests.chart.helm import MONITORING, only, render
+from triage.kube import resources
+
+
+def rights(objects):
+    roles = (each for each in objects if each["kind"] in ("Role", "ClusterRole"))
+    rules = (rule for role in roles for rule in role["rules"])
+    return {(resource, verb) for rule in rules for resource in rule["resources"] for verb in rule["verbs"]}
+
+
+def controller_rights(**values):
+    return rights(render(rbac={"aggregate": False}, **values))
+
+
+def documented(heading):
+    rows = manual.rows(manual.section("rbac.md", heading))
+    assert all(reason for *_, reason in rows)
+    return {(resource, verb) for row in rows for resource in manual.code(row[0]) for verb in manual.code(row[1])}
+
+
+def test_the_manual_gives_a_reason_for_each_right_and_names_no_other():
+    namespaced = documented("In each watched namespace") | documented("In the release's namespace")
+    assert controller_rights(namespaced=True) == namespaced
+    assert controller_rights() == controller_rights(watchNamespaces=["ml"]) == namespaced | documented("Cluster-wide")
+
+
+def test_the_rights_are_on_exactly_the_kinds_that_the_code_uses():
+    used = {each.plural for each in vars(resources).values() if isinstance(each, resources.Resource)}
+    granted = {resource.removesuffix("/status") for resource, _ in controller_rights()}
+    assert granted == used
+    assert not granted & {"secrets", "configmaps", "pods/log", "pods/exec", "*"}
+
+
+def test_jobs_are_written_only_through_their_status():
+    assert {verb for resource, verb in controller_rights() if resource == "jobs"} == {"get", "list", "watch"}
+
+
+def test_only_our_own_lease_can_be_read_or_changed():
+    rules = only(render(), "Role", "pod-triage-lease")["rules"]
+    assert [(rule["verbs"], rule.get("resourceNames")) for rule in rules] == [
+        (["create"], None),
+        (["get", "update"], ["pod-triage"]),
+    ]
+
+
+def test_the_namespaced_mode_makes_nothing_outside_its_namespace():
+    assert {each["metadata"].get("namespace") for each in render(namespaced=True, **MONITORING)} == {"triage"}
+
+
+@pytest.mark.parametrize("namespaced", [True, False])
+def test_rights_on_workloads_reach_only_the_watched_namespaces(namespaced):
+    objects = render(watchNamespaces=["ml", "etl"], namespaced=namespaced)
+    places = {each["metadata"].get("namespace") for each in objects if ("pods", "delete") in rights([each])}
+    assert places == {"ml", "etl"}

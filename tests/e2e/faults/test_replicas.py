@@ -1,0 +1,111 @@
+"""Leaders, standbys, and replicas that know nothing of each other."""
+
+import json
+import os
+import signal
+import threading
+from contextlib import suppress
+
+import pytest
+
+from testcluster.waiting import wait_for
+from tests.e2e.faults.checks import RULES, assert_no_step_repeated, doom, ended_once, sealing, struck
+from tests.e2e.outcomes import assert_left_alone
+
+
+@pytest.fixture
+def electing(ns):
+    return lambda seconds: ["--leader-elect", f"--lease-namespace={ns.name}", f"--lease-duration={seconds}s"]
+
+
+def wait_until_leading(running, leading=True, timeout=120):
+    wait_for(f"triage_leader to be {leading:d}", lambda: running.metric("triage_leader") == leading, timeout)
+
+
+def renewing(request):
+    return request.resource == "leases" and request.method != "GET"
+
+
+def test_a_standby_writes_nothing_and_takes_over_on_sigterm_before_the_lease_runs_out(
+    ns, proxy, proxied, new_proxy, controller, electing
+):
+    leader = proxied(*electing(60))
+    wait_until_leading(leader)
+    other = new_proxy()
+    standby = controller(RULES, flags=electing(60), kubeconfig=other.kubeconfig)
+    ended_once(ns, doom(ns, "first"), proxy)
+    assert not other.seen(lambda request: request.method != "GET")
+
+    assert leader.stop() == 0
+    assert json.loads(proxy.seen(renewing)[-1].body)["spec"]["holderIdentity"] == ""
+    wait_until_leading(standby, timeout=45)
+    ended_once(ns, doom(ns, "second"), other)
+    ended_once(ns, "first")
+    assert_no_step_repeated(proxy, other)
+
+
+def test_a_leader_frozen_in_its_last_look_past_its_lease_writes_nothing(ns, proxy, proxied, controller, electing):
+    frozen = proxied(*electing(9))
+    freeze = proxy.after(lambda each: each.path.endswith("/jobs/doomed"), lambda: os.kill(frozen.pid, signal.SIGSTOP))
+    doom(ns)
+    struck(freeze)
+    try:
+        successor = controller(flags=electing(60))  # it has no rules, so the Job stays as the frozen one saw it
+        wait_until_leading(successor)
+        before = len(proxy.requests)
+    finally:
+        os.kill(frozen.pid, signal.SIGCONT)
+    wait_for("it to stand by", lambda: len([each for each in proxy.requests[before:] if each.resource == "leases"]) > 3)
+    assert frozen.metric("triage_leader") == 0
+    assert not [request for request in proxy.requests[before:] if request.write]
+    assert_left_alone(ns, "Job", "doomed")
+
+    successor.stop()
+    ended_once(ns, "doomed", proxy)
+
+
+def test_a_leader_that_cannot_renew_stops_writing_until_it_can(ns, proxy, proxied, electing):
+    running = proxied(*electing(9))
+    wait_until_leading(running)
+    with proxy.answer(lambda request: request.resource == "leases", 500) as outage:
+        wait_until_leading(running, False)
+        doom(ns)
+        ns.wait_for("the kubelet's word", lambda: ns.events(reason="InspectFailed"))
+        struck(outage, outage.hits + 5)
+        assert not proxy.seen(lambda request: request.write)
+    ended_once(ns, "doomed", proxy)
+
+
+def test_a_leader_gets_over_a_lost_renewal_and_a_deleted_lease(ns, proxy, proxied, electing):
+    running = proxied(*electing(9))
+    wait_until_leading(running)
+    struck(proxy.lose_answer(renewing, times=2), 2)
+    ended_once(ns, doom(ns, "first"), proxy)
+    ns.delete("Lease", "pod-triage")
+    ns.wait_for("a new Lease", lambda: ns.get("Lease", "pod-triage"))
+    ended_once(ns, doom(ns, "second"), proxy)
+
+
+def test_a_lease_namespace_that_does_not_exist_is_named_in_the_log(controller):
+    running = controller(flags=["--leader-elect", "--lease-namespace=no-such-namespace"])
+    warnings = wait_for("a warning", lambda: running.logs(event="cannot create the lease"))
+    assert "no-such-namespace" in warnings[0]["error"]
+
+
+def test_two_replicas_with_no_election_end_each_workload_once(ns, new_proxy, controller):
+    proxies = [new_proxy(), new_proxy()]
+    replicas = [controller(RULES, kubeconfig=each.kubeconfig) for each in proxies]
+    both_decided = threading.Barrier(2)
+
+    def meet():
+        with suppress(threading.BrokenBarrierError):
+            both_decided.wait(60)
+
+    for each in proxies:
+        each.before(sealing, meet)
+    ended_once(ns, doom(ns, "raced"))
+    assert not both_decided.broken
+    for name in [doom(ns, f"doomed-{number}") for number in range(5)]:
+        ended_once(ns, name)
+    assert_no_step_repeated(*proxies)
+    assert sum(each.metric("triage_actions_total", result="ended") for each in replicas) == 6

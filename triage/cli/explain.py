@@ -9,7 +9,7 @@ import click
 
 from triage.cli.explaining.caveats import caveats
 from triage.cli.explaining.inventory import Inventory
-from triage.cli.explaining.survey import Member, Survey
+from triage.cli.explaining.survey import Survey, in_order
 from triage.cli.explaining.targets import TYPES, Target, Workload, parse_selector, parse_targets
 from triage.cli.showing.as_json import as_json
 from triage.cli.showing.detail import detail
@@ -103,7 +103,7 @@ def explain(
     workloads = _chosen(targets, inventory, namespace, labels)
     flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
     kubectl = shlex.join(["kubectl", *filter(None, flags)])
-    members = survey.members(workloads) if targets else _as_members(workloads)
+    members = survey.members(workloads) if targets else in_order(workloads)
     explained = [survey.explained(each) for each in workloads] if named else [survey.entries(members)]
     entries = [entry for some in explained for entry in some]
     if output == "json":
@@ -134,10 +134,6 @@ def _selected(workload: Workload, labels: Selector) -> bool:
     """A Job is also known by the labels of its pods, which it may be unable to make."""
     of_pods = workload.template.metadata.labels if isinstance(workload, Job) else {}
     return labels.matches(of_pods | workload.metadata.labels)
-
-
-def _as_members(workloads: Sequence[Workload]) -> list[Member]:
-    return [each for each in workloads if isinstance(each, Pod | Job | JobSet)]
 
 
 def _from_dumps(files: Sequence[str]) -> Inventory:

@@ -39,7 +39,11 @@ def test(paths: tuple[str, ...], verbose: bool) -> None:
     if "" in paths:
         raise click.UsageError("A PATH is empty.")
     tally: Counter[str] = Counter()
-    for result, text in dict.fromkeys(each for path in paths for each in _run_path(Path(path))):
+    reported: set[str] = set()
+    for result, text in (each for path in dict.fromkeys(map(Path, paths)) for each in _run_path(path)):
+        if result == "error" and text in reported:  # several files may test one invalid policy
+            continue
+        reported.add(text)
         tally[result] += 1
         if verbose or result != "passed":
             click.echo(text)
@@ -76,10 +80,8 @@ def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
         return
     library = Library(sources)
     namespace = suite.namespace or _usual_namespace(file, library)
-    for index, case in enumerate(suite.cases):
-        # Cases on one line, as in JSON, may share a name too.
-        twin = any((each.line, each.name) == (case.line, case.name) for each in suite.cases[:index])
-        place = f"{source}:{case.line}: {printable(case.name)}{f' (case {index + 1})' if twin else ''}"
+    for case in suite.cases:
+        place = f"{source}:{case.line}: {printable(case.name)}"
         try:
             failure = run_case(case, library, file.parent, namespace)
         except CaseError as error:

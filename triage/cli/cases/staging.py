@@ -64,10 +64,12 @@ class _Scene:
     def check(self) -> None:
         given = self.given
         of_job = self.symptom.where is Where.JOB_EVENT or given.others_started or given.failed_pods
+        early = self.symptom.where in (Where.POD_EVENT, Where.JOB_EVENT, Where.SCHEDULING, Where.NOWHERE)
         mistakes = {
             f"{given.cause} has no exit code": given.exit_code and cause_of(given) not in ("ExitCode", "OOMKilled"),
             "the cause ExitCode needs an exitCode": cause_of(given) == "ExitCode" and not given.exit_code,
             "a container with restartPolicy Never has no restarts": given.restarts and not self.restarts,
+            "this fault comes before any container has run, so there are no restarts": given.restarts and early,
             "othersStarted, failedPods and refused pods need a Job among the owners": of_job and not self.in_job,
             "superseded needs a CronJob among the owners": given.superseded and "CronJob" not in self.owners,
             "owners names one kind twice": len(set(self.owners)) < len(self.owners),

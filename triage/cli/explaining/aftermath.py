@@ -3,8 +3,6 @@
 from dataclasses import replace
 from datetime import datetime
 
-from msgspec import structs
-
 from triage.actions.verdict import Verdict, standing_verdict, written_verdict
 from triage.cli.explaining.entries import Entry, workload_of
 from triage.cli.explaining.inventory import Inventory, dossier
@@ -117,10 +115,11 @@ def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | 
         if progress and (progress > each.last or each.topic in (Topic.VOLUME, Topic.SANDBOX)):
             continue
         container = each.about if each.topic in (Topic.PULL_FAILED, Topic.CONTAINER_FAILED) else ""
-        reason = "CreateContainerConfigError" if each.topic is Topic.CONTAINER_FAILED else each.reason
-        found = classify(_STAGES[each.topic], reason, each.message, Names(namespace, container))
-        diagnosis = diagnosis_of(found, each.reason, each.message, each.first)
-        return name, structs.replace(diagnosis, container=container or None)
+        names = Names(namespace, container)
+        found = classify(_STAGES[each.topic], each.reason, each.message, names)
+        if found.category is Category.UNKNOWN and each.topic is Topic.CONTAINER_FAILED:  # one event serves both stages
+            found = classify(Stage.START, each.reason, each.message, names)
+        return name, diagnosis_of(found, each.reason, each.message, each.first, container=container or None)
     return None
 
 

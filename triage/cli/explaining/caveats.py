@@ -7,7 +7,9 @@ from triage.cli.explaining.entries import Entry
 from triage.cli.explaining.outlook import Outcome
 from triage.cli.explaining.survey import Member, Survey
 from triage.controller.settings import Settings
+from triage.diagnosis.model import Snapshot
 from triage.objects import CronJob, Job, Pod
+from triage.policy.library import Scope
 
 
 def caveats(survey: Survey, members: Sequence[Member], entries: Sequence[Entry], *, live: bool) -> Iterator[str]:
@@ -15,18 +17,20 @@ def caveats(survey: Survey, members: Sequence[Member], entries: Sequence[Entry],
     if not live and not survey.inventory.has_events and any(map(_may_be_stuck, members)):
         yield "The dump has no events, so faults of volumes, sandboxes and refused pods do not show."
     if present and live:
-        yield "Policy files given to the controller cannot be seen from here; add them with --rules."
+        yield "Policy files given to the controller cannot be seen from here, so other rules may apply."
     elif present and not survey.library.good:
         yield "No policy was given; add --rules to see which rule would do what."
     if not live and any(each.pod and each.pod.controller(Job) and not each.job for _, each, _ in present):
         yield "Some pods' Jobs are not in the dump, and are taken to be active."
-    asks = any(
-        rule.match.superseded is not None for scope, _, _ in present[:100] for each in scope for rule in each.rules
-    )
-    if asks and any(each.job and each.job.controller(CronJob) and not each.cron_job for _, each, _ in present):
+    if any(_needs_its_cron_job(scope, snapshot) for scope, snapshot, _ in present):
         yield "Some Jobs' CronJobs cannot be seen, and are taken to be unchanged."
     yield from dict.fromkeys(f"Endings are held: {scope.incomplete}." for scope, _, _ in present if scope.incomplete)
     yield from _outages(entries)
+
+
+def _needs_its_cron_job(scope: Scope, snapshot: Snapshot) -> bool:
+    unseen = snapshot.job and snapshot.job.controller(CronJob) and not snapshot.cron_job
+    return bool(unseen) and any(rule.match.superseded is not None for policy in scope for rule in policy.rules)
 
 
 def _may_be_stuck(member: Member) -> bool:

@@ -14,20 +14,25 @@ from triage.policy.library import Library, Scope
 Member = Pod | Job | JobSet
 
 
+def in_order(workloads: Iterable[Workload]) -> list[Member]:
+    """Each once: pods, then Jobs, then JobSets, by name."""
+    members = {id(each): each for each in workloads if not isinstance(each, CronJob)}
+    return sorted(members.values(), key=lambda each: ((Pod, Job, JobSet).index(type(each)), name_of(each)))
+
+
 class Survey:
     def __init__(self, inventory: Inventory, library: Library, now: datetime) -> None:
         self.inventory, self.library, self.now = inventory, library, now
         self._scopes: dict[str, Scope] = {}
 
     def members(self, workloads: Iterable[Workload]) -> list[Member]:
-        """The workloads and all that they own, each once, and owners last."""
-        found = {id(member): member for workload in workloads for member in self._members(workload)}
-        return sorted(found.values(), key=lambda each: ((Pod, Job, JobSet).index(type(each)), name_of(each)))
+        """The workloads and all that they own."""
+        return in_order(member for workload in workloads for member in self._members(workload))
 
     def entries(self, members: Sequence[Member]) -> list[Entry]:
         """The present diagnoses, and the verdicts already given."""
         present: list[Entry] = []
-        ended: dict[object, Entry] = {}
+        ended: dict[int, Entry] = {}
         for member in members:
             if entry := ended_entry(member, self.inventory):
                 job = self.inventory.job_of(member) if isinstance(member, Pod) else None
@@ -64,7 +69,7 @@ class Survey:
             for job in self.inventory.jobs_of(workload):
                 yield from self._members(job)
 
-    def _once(self, ended: dict[object, Entry]) -> list[Entry]:
+    def _once(self, ended: dict[int, Entry]) -> list[Entry]:
         """One verdict is written on a pod, its Job and their JobSet. The Job speaks for all three."""
         spoken: set[int] = set()
         for entry in ended.values():

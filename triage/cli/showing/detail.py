@@ -85,7 +85,7 @@ def _consequence(entry: Entry, now: datetime) -> Iterator[str]:
     elif outlook.rule:
         yield _row("Rule", f"{outlook.rule}: {in_full(outlook, now)}")
     else:
-        yield _row("Rule", "none matches, so nothing is ended")
+        yield _row("Rule", "none that can be seen from here matches")
 
 
 def _row(label: str, text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from triage.kube.nesting import decode_deep
 from triage.policy.reading.problems import UnreadableError
 
 _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
@@ -18,8 +19,8 @@ def documents(data: bytes) -> list[msgspec.Raw]:
     if not _JSON_START.match(data):
         return _from_yaml(data)
     try:
-        return [msgspec.json.decode(data, type=msgspec.Raw)]
-    except (msgspec.DecodeError, RecursionError):
+        return [decode_deep(data, msgspec.Raw)]
+    except ValueError:
         pass
     try:
         return list(_concatenated(data.decode()))

@@ -7,6 +7,7 @@ import msgspec
 
 from triage.cli.explaining.inventory import Inventory
 from triage.cli.sources.documents import documents
+from triage.kube.nesting import decode_deep
 from triage.objects import CronJob, Event, Job, JobSet, Object, Pod, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
@@ -65,11 +66,11 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Inventory) -
     if kind == "Table":
         raise ValueError("it holds columns, not objects")
     if kind in _POLICY_KINDS:
-        loaded = read_resource({"apiVersion": API_VERSION, "kind": kind} | decode(raw, dict[str, Any]))
+        loaded = read_resource({"apiVersion": API_VERSION, "kind": kind} | decode_deep(raw, dict[str, Any]))
         inventory.policies[loaded.source] = loaded
         return
     type_ = _TYPES.get((api_version.rpartition("/")[0], kind)) if api_version else _BY_KIND.get(kind)
-    obj = decode(raw, type_ or Object)
+    obj = decode_deep(raw, type_ or Object)
     if type_ not in (None, Event) and not obj.metadata.name:
         raise ValueError("it has no name")
     inventory.add(obj, kind)
@@ -99,6 +100,6 @@ def _described(raw: msgspec.Raw, header: _Header) -> str:
     try:
         metadata = msgspec.json.decode(raw)["metadata"]
         name = "/".join(str(metadata[key]) for key in ("namespace", "name") if metadata.get(key))
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
         name = ""
     return f"{header.kind or 'object'} {name}" if name else f"one {header.kind or 'entry'}"

@@ -34,6 +34,12 @@ ENTRIES = (
         r"|(?:failed to|unable to|could not|couldn't|cannot) (?:get|list|fetch|connect|reach|contact|query|retrieve)\b"
         r"|error (?:getting|listing|fetching|connecting|contacting|querying|retrieving)\b",
     ),
+    # A webhook's own trouble, dressed as a refusal. The Job's namespace exists, so only a cache can lack it.
+    Entry(
+        "AdmissionUnavailable",
+        r"denied the request: (?:namespaces? {} not found|failed to (?:create|update|patch|load|read)\b)",
+    ),
+    Entry(UNKNOWN, r"denied the request without explanation"),
     # Quotas that webhooks keep.
     Entry(
         "QuotaExceeded",

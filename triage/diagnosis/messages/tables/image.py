@@ -6,12 +6,13 @@ from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
 _NODE_FIX = "Wait, or ask a cluster administrator to check the node's disk and its stored copy of {image}."
 _CLAUSE = r"(?:^|[:=;,\[] ?)"  # a registry's one-word error code opens a clause
 _STATUS = r"(?:\b(?:status|code|StatusCode|HTTP|registry)[ :=]{1,3}|{}\]?: )"
+_SHORT_NAME = r"short name mode is enforcing|{} did not resolve to an alias"
 
 ENTRIES = (
     # The kubelet settles these without asking a registry.
     Entry("InvalidImageName", reasons=("InvalidImageName",)),
     Entry("ErrImageNeverPull", reasons=("ErrImageNeverPull",)),
-    Entry("RuntimeFailure", fix=_NODE_FIX, reasons=("ImageInspectError",)),
+    Entry("RuntimeFailure", rf"^(?!.{{0,1000}}(?:{_SHORT_NAME}))", _NODE_FIX, reasons=("ImageInspectError",)),
     Entry("RegistryUnavailable", reasons=("RegistryUnavailable",)),
     Entry(
         UNKNOWN,
@@ -35,6 +36,8 @@ ENTRIES = (
         r"failed to do request|\b(?:Get|Head|Post) {}: (?:Forbidden|Not Found)|pinging (?:container|docker) registry"
         r"|proxy authentication|404 page not found|default backend|404 response body: invalid character",
     ),
+    # A token service that is not found says nothing about the image.
+    Entry("RegistryUnavailable", r"(?:fetch (?:anonymous|oauth)|bearer) token: [^:]{0,80}(?:: )?\b404\b"),
     Entry(
         "RegistryUnavailable",
         r"(?:token|request|signature|credentials?) (?:has |have |is )?expired|expired ?token",
@@ -45,7 +48,8 @@ ENTRIES = (
         "RegistryUnavailable",
         r"httpRead(?:er)?Seeker|failed to copy|could not fetch content|content at {} not found|short read"
         r"|(?:reading|fetching|copying) (?:config )?blob|blob[ _]unknown|unknown blob|pulling image configuration"
-        r"|unexpected commit (?:digest|size)|digest did not match|verification failed for digest|download failed",
+        r"|unexpected commit (?:digest|size)|digest did not match|verification failed for digest|download failed"
+        r"|from manifest list: determining manifest MIME type|fetching target platform image",
     ),
     Entry(
         "RuntimeFailure",
@@ -58,11 +62,8 @@ ENTRIES = (
     # Permanent.
     Entry("InvalidImageName", r"invalid reference format|couldn't parse image (?:name|reference)"),
     Entry("ErrImageNeverPull", r"is not present with pull policy of Never"),
-    Entry(
-        "InvalidImageName",
-        r"short name mode is enforcing|{} did not resolve to an alias",
-        "Put the registry's host in front of the name of {image}.",
-    ),
+    # Not InvalidImageName, which needs no wait and is exempt from the breaker: a node's settings decide this.
+    Entry("ImageNotFound", _SHORT_NAME, "Put the registry's host in front of the name of {image}."),
     Entry(
         "ImageNotFound",
         r"no match for platform|no matching manifest for|no image found in (?:manifest list|image index)"

@@ -20,7 +20,7 @@ SERVER = (
 )
 
 THROTTLED = (
-    r"too many requests|(?:^|[:=;,\[] ?)toomanyrequests|\brate[ -]?limit|\brate exceeded|QPS exceeded"
+    r"too many (?:\w+ )?requests|(?:^|[:=;,\[] ?)toomanyrequests|\brate[ -]?limit|\brate exceeded|QPS exceeded"
     r"|\bthrottl(?:ed|ing)|Resource_?Exhausted|\bslow down|over the account limit"
     r"|(?:\b(?:status|code|StatusCode|HTTP|registry|error|response|returned)[ :=]{1,3}|{}\]?: |^)429\b"
 )

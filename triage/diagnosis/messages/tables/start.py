@@ -29,7 +29,8 @@ ENTRIES = (
         r"|sandbox (?:container )?{} (?:is not running|not found)|failed to (?:find|get) sandbox|no running task"
         r"|failed to (?:resolve|get) image|(?:image|layer) not known|no such (?:image|container)|error unpacking image"
         r"|(?:snapshot|content digest|blob) {}:? (?:not found|does not exist)|cannot start a (?:stopped )?container"
-        r"|final child's PID|exec setns process|namespace path: lstat|start containerd task {}: No such file",
+        r"|final child's PID|exec setns process|namespace path: lstat|start containerd task {}: No such file"
+        r"|does not resolve to an image ID",
     ),
     # Any image with a password file has root, so the node's copy is damaged.
     Entry("RuntimeFailure", r"unable to find user {user}", named="root"),
@@ -52,7 +53,8 @@ ENTRIES = (
     Entry(
         "BadCommand",
         r"open executable: (?:permission denied|operation not permitted)|the path {} is not (?:a regular|exec)"
-        r"|(?:^|failed: |error: )executable file not found in \$PATH",
+        r"|(?:^|failed: |error: )executable file not found in \$PATH"
+        r"|user process caused:? \"?no such file",
     ),
     Entry(
         "BadCommand",

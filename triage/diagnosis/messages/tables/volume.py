@@ -65,4 +65,6 @@ ENTRIES = (
         "List volume {name} under volumeDevices if its mode is Block, and under volumeMounts otherwise.",
     ),
     Entry("InvalidVolume", r"volume mode {} not supported by driver {} \(only supports|secretProviderClass is not set"),
+    # Whatever else a CSI driver answers, and a driver that is not installed yet.
+    Entry("VolumeUnavailable", r"rpc error: code|no CSIDriver object", fallback=True),
 )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 
-from triage.diagnosis.causes import Category
+from triage.diagnosis.causes import CAUSES, Category
 from triage.diagnosis.model import Diagnosis
 
 Sighting = tuple[str, str, int]  # cause, namespace, and the second at which the fault began
@@ -52,7 +52,8 @@ class Breaker:
         return self._open[cause]
 
     def open_causes(self) -> list[str]:
-        return [cause for cause in self._stuck if self.is_open(cause)]
+        """Those to raise an alarm about. Pods wait in many namespaces at once on any busy cluster."""
+        return [cause for cause in self._stuck if cause not in CAUSES[Category.WAITING] and self.is_open(cause)]
 
     def _has_burst(self, stuck: list[tuple[int, str]]) -> bool:
         in_window: Counter[str] = Counter()

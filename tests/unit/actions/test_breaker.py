@@ -58,6 +58,13 @@ def test_a_restart_does_not_make_old_faults_look_like_one_outage():
     assert not breaker_with(pods).is_open(CAUSE)
 
 
+@pytest.mark.parametrize("cause", ["Gated", "Queued", "Unschedulable", "QuotaExceeded"])
+def test_waiting_in_many_namespaces_holds_endings_but_raises_no_alarm(cause):
+    breaker = breaker_with(stuck(namespace, 0, cause, Category.WAITING) for namespace in "abcde")
+    assert breaker.is_open(cause)
+    assert breaker.open_causes() == []
+
+
 def test_zero_namespaces_turns_it_off():
     assert not breaker_with(map(stuck, "abcdefg"), namespaces=0).is_open(CAUSE)
 

@@ -1,6 +1,9 @@
 """Diagnoses a record, asks the policies, and keeps the clocks, gauges and breaker in step with the answer."""
 
+from collections.abc import Hashable
 from datetime import datetime
+from functools import lru_cache
+from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -15,6 +18,8 @@ from triage.objects import Job, Pod
 from triage.policy.decide import Ruling, decide
 from triage.policy.library import Library, Scope
 from triage.telemetry.metrics import Metrics, Stuck
+
+T = TypeVar("T", bound=Hashable)
 
 _WAITS_BY_DESIGN = ("Gated", "Queued")
 
@@ -46,10 +51,10 @@ class Assessor:
         rulings = self.rulings(record, snapshot, now)
         diagnoses = [ruling.diagnosis for ruling in rulings]
         self._count(record, snapshot, diagnoses, now)
-        record.clocks = {each.episode: each.since for each in diagnoses}
-        record.counted = tuple(f"{each.episode}/{each.cause}" for each in diagnoses)
+        record.clocks = {_shared(each.episode): each.since for each in diagnoses}
+        record.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
         subject = snapshot.subject
-        self._publish(record, [] if subject.finished or subject.deleting else diagnoses)
+        self._publish(record, subject, [] if subject.finished or subject.deleting else diagnoses)
         if record.would_end and not diagnoses and _has_recovered(snapshot):
             for rule, cause in record.would_end if self._gate.leading() else ():
                 self._metrics.count(self._metrics.recovered, snapshot.namespace, rule, cause)
@@ -57,7 +62,7 @@ class Assessor:
         return rulings
 
     def withdraw(self, record: Record) -> None:
-        self._publish(record, [])
+        self._publish(record, record.subject, [])
 
     def _count(self, record: Record, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
         for each in diagnoses:
@@ -68,8 +73,7 @@ class Assessor:
             if record.clocks is not None or not (inherited or history):  # or else the last controller counted it
                 self._metrics.count(self._metrics.diagnoses, snapshot.namespace, each.category, each.cause)
 
-    def _publish(self, record: Record, diagnoses: list[Diagnosis]) -> None:
-        subject = record.subject
+    def _publish(self, record: Record, subject: Pod | Job, diagnoses: list[Diagnosis]) -> None:
         namespace = subject.metadata.namespace
         causes = tuple(dict.fromkeys((each.category.value, each.cause) for each in diagnoses))
         causes = tuple(cause for cause in causes if cause[1] not in _WAITS_BY_DESIGN)
@@ -78,7 +82,17 @@ class Assessor:
         self._metrics.update_stuck(record.stuck, stuck)
         seen = sightings(namespace, diagnoses)
         self._gate.breaker.update(record.sightings, seen)
-        record.stuck, record.sightings = stuck, seen
+        record.stuck, record.sightings = _shared(stuck), _shared(seen)
+
+
+def _shared(value: T) -> T:
+    """An equal value that is already in memory, if there is one. Pods that are stuck together have much in common."""
+    return cast(T, _first_of(value))
+
+
+@lru_cache(maxsize=1024)
+def _first_of(value: Hashable) -> Hashable:
+    return value
 
 
 def _has_recovered(snapshot: Snapshot) -> bool:

@@ -83,8 +83,8 @@ class Enforcer:
             return await self._endings.finish(snapshot.subject, verdict)
 
     def set_held(self, record: Record, reason: str) -> None:
-        namespace = record.subject.metadata.namespace
         if record.held != reason:
+            namespace = record.subject.metadata.namespace
             self.held.update({(namespace, reason): 1} if reason else {})
             self.held -= Counter({(namespace, record.held): 1})
             record.held = reason

@@ -54,7 +54,9 @@ class LastLook:
             return NoRoute(why, "reported")
         if self._decide(record, snapshot, asked) is None:  # finding the members took time
             return None
-        until = max(each.subject.created for each in (snapshot, *members))
+        # A driver's executors are members however late they came, so they must not stretch this over a later run.
+        by_id = [each for each in members if not (each.pod and route.gang.is_of_driver(each.pod))]
+        until = max(each.subject.created for each in (snapshot, *by_id))
         return Confirmed(snapshot, decision, Route(route.action, structs.replace(route.gang, until=until)), members)
 
     async def _reread(self, record: Record, cached: Snapshot) -> Snapshot | None:

@@ -41,7 +41,7 @@ class Reconciler:
             self._forget(key, record)
             return None
         snapshot = await self._snapshot(record)
-        now = datetime.now(UTC)
+        now, stored = datetime.now(UTC), record.stored
         rulings = self._assessor.assess(record, snapshot, now)
         if not any(ruling.ending for ruling in rulings):
             self._enforcer.set_held(record, "")
@@ -54,7 +54,7 @@ class Reconciler:
             times = await self._act(record, snapshot, rulings, now)
 
         times = [time for time in times if time]
-        if record.subject is snapshot.subject and not times and self._is_over(record, snapshot, rulings, now):
+        if record.stored is stored and not times and self._is_over(record, snapshot, rulings, now):
             self._forget(key, record)
             return None
         return min((time for time in (*times, self._next_change(snapshot, rulings, now)) if time), default=None)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+import msgspec
 from msgspec.structs import replace
 
 from triage.actions.breaker import Sighting
@@ -17,13 +18,14 @@ from triage.telemetry.metrics import Stuck
 
 # Events travel on another watch than their pod, and may come first.
 _EARLY_EVIDENCE = 2000
+_POD_DECODER = msgspec.msgpack.Decoder(Pod)
 
 
 @dataclass(slots=True)
 class Record:
     """A pod or Job that needs attention. The store sets the first three fields, and the reconciler the rest."""
 
-    subject: Pod | Job
+    stored: bytes | Job  # a pod is kept encoded, in a third of the memory
     evidence: dict[Slot, Evidence]
     news_at: datetime
     gone: bool = False
@@ -38,6 +40,10 @@ class Record:
     held_at: datetime = EPOCH
     written_over: str = ""  # the version that our last write replaced: the watch has yet to bring the next
     failures: int = 0
+
+    @property
+    def subject(self) -> Pod | Job:
+        return _POD_DECODER.decode(self.stored) if isinstance(self.stored, bytes) else self.stored
 
 
 @dataclass(slots=True)
@@ -78,30 +84,31 @@ class Store:
         return entry.clocks.setdefault(episode, since) if entry and since > entry.recovered_at else since
 
     def pod_keys(self) -> list[str]:
-        return [key for key, record in self.records.items() if isinstance(record.subject, Pod)]
+        return [key for key, record in self.records.items() if isinstance(record.stored, bytes)]
 
     def job_keys(self) -> list[str]:
         return [key for key, entry in self._jobs.items() if entry.job]
 
     def wake_namespace(self, namespace: str | None) -> None:
         """None wakes every record."""
-        for key, record in self.records.items():
-            if namespace in (None, record.subject.metadata.namespace):
+        prefix = "" if namespace is None else f"{namespace}/"
+        for key in self.records:
+            if key.startswith(prefix):
                 self._wake(key)
 
     def put_pod(self, pod: Pod, watched: bool) -> None:
-        now = datetime.now(UTC)
-        record = self.records.get(pod.key)
+        now, key = datetime.now(UTC), pod.key
+        record = self.records.get(key)
         if record is None and (admission.looks_healthy(pod, now) or self.expiry(pod, now) == now):
             return
-        before = record.subject if record and isinstance(record.subject, Pod) else None
+        before = _POD_DECODER.decode(record.stored) if record and isinstance(record.stored, bytes) else None
         if before and before.controller(Job) != pod.controller(Job):
             self._unlink(before)
-        record = self._track(admission.compact_pod(pod), now)
+        record = self._track(key, msgspec.msgpack.encode(admission.compact_pod(pod)), now)
         for evidence in evidence_in_update(before, pod, now, watched=watched):
             file_evidence(record.evidence, evidence)
         if owner := pod.controller(Job):
-            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods.add(pod.key)
+            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods.add(key)
 
     def expiry(self, pod: Pod, now: datetime) -> datetime | None:
         """When a failed pod stops mattering, and `now` if it already has. None for any other pod."""
@@ -123,7 +130,7 @@ class Store:
         if job.status.ready or (before and job.succeeded > before.succeeded):
             entry.clocks, entry.recovered_at = {}, now
         if attention:
-            self._track(entry.job, now)
+            self._track(key, entry.job, now)
         if before is None or _standing(before) != _standing(job):
             for pod in entry.pods:
                 self._wake(pod)
@@ -157,7 +164,7 @@ class Store:
         self._early[key] = early = self._early.get(key, {})
         file_evidence(early, evidence)
         if evidence.topic is Topic.CREATE_FAILED and (entry := self._jobs.get(key)) and entry.job:
-            self._track(entry.job, now)
+            self._track(key, entry.job, now)
 
     def delete(self, key: str) -> None:
         """A pod or Job is gone from the cluster."""
@@ -177,12 +184,11 @@ class Store:
             self._unlink(subject)
         self._prune(key)
 
-    def _track(self, subject: Pod | Job, now: datetime) -> Record:
-        key = subject.key
+    def _track(self, key: str, stored: bytes | Job, now: datetime) -> Record:
         if record := self.records.get(key):
-            record.subject, record.news_at, record.gone = subject, now, False
+            record.stored, record.news_at, record.gone = stored, now, False
         else:
-            record = self.records[key] = Record(subject, self._early.pop(key, {}), now)
+            record = self.records[key] = Record(stored, self._early.pop(key, {}), now)
         self._wake(key)
         return record
 

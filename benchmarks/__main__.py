@@ -1,0 +1,54 @@
+"""`make bench`. It runs inside a test cluster with no node."""
+
+import asyncio
+
+import click
+
+from benchmarks import commands, reaction, replayed
+from benchmarks.footprint import HealthyPods
+from benchmarks.load import connected
+from benchmarks.stored import Copies
+from testcluster.cluster import Cluster
+
+# `mass` leaves thousands of stuck pods behind, so it is best given a cluster of its own, as `make bench` does.
+PARTS = ("commands", "replayed", "footprint", "latency", "largest", "mass")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, required=True, type=click.Choice(PARTS))
+@click.option("--scale", default=1.0, type=click.FloatRange(0.01, 1), help="Shrink every count by this factor.")
+def main(parts: tuple[str, ...], scale: float) -> None:
+    """Run the named parts of the benchmark."""
+    asyncio.run(_run(Cluster.current(), parts, scale))
+
+
+async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
+    def scaled(count: int) -> int:
+        return round(count * scale)
+
+    print(f"Kubernetes {cluster.version}")
+    copies = Copies(cluster)
+    if "commands" in parts:
+        commands.command_line(copies, scaled(20_000))
+    if "replayed" in parts:
+        await replayed.at_the_limit(copies, scaled(150_000))
+        await replayed.cost_of_each(copies, scaled(20_000))
+        await replayed.churn(copies, scaled(36_000))  # ten a second for an hour
+    async with connected(cluster) as load:
+        if "mass" in parts:
+            await reaction.mass_ending(cluster, load, scaled(5_000))
+        healthy = HealthyPods(cluster, load)
+        if "footprint" in parts:
+            await healthy.grow_to(scaled(5_000))
+            await healthy.memory()
+            await healthy.grow_to(scaled(20_000))
+            await healthy.compare(scaled(10_000))
+        if "latency" in parts:
+            await healthy.grow_to(scaled(20_000))
+            await reaction.latency(cluster, load, scaled(300))
+        if "largest" in parts:
+            await healthy.grow_to(scaled(50_000))
+            await healthy.memory()
+
+
+main()

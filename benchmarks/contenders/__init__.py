@@ -1,0 +1,1 @@
+"""Other ways to watch every pod. Each prints how many changes it has seen, at every hundredth."""

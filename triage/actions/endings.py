@@ -14,6 +14,7 @@ from triage.actions.members import gang_members
 from triage.actions.protections import already_decided, job_protection, job_set_protection, protection
 from triage.actions.reports import Reporter
 from triage.actions.routes import NATIVE_CONDITIONS, Route, anchor_of, could_complete
+from triage.actions.successes import has_succeeded
 from triage.actions.verdict import RECHECK_FOR, Verdict, standing_verdict, verdict_for, written_verdict
 from triage.diagnosis.episodes import diagnosed_condition
 from triage.diagnosis.model import Snapshot
@@ -30,6 +31,7 @@ from triage.recent import Recent
 LONGEST_GRACE = timedelta(minutes=5)
 STOP_MARGIN = timedelta(seconds=30)
 _TRIES = 5  # conflicts with the Job controller and the kubelet are routine
+_ATTEMPT = "jobset.sigs.k8s.io/restart-attempt"
 
 
 class Endings:
@@ -42,6 +44,7 @@ class Endings:
 
     async def begin(self, snapshot: Snapshot, decision: Decision, route: Route, members: list[Snapshot]) -> None:
         """End what a live snapshot shows, as far as that goes without waiting."""
+        await self._refuse_if_succeeded(snapshot)
         now = datetime.now(UTC)
         verdict = structs.replace(verdict_for(snapshot, decision, route.action, now), gang=route.gang)
         host, anchor = snapshot, anchor_of(snapshot, route.action)
@@ -108,23 +111,30 @@ class Endings:
             return None
 
         snapshot = await self._record(snapshot, verdict)
+        if snapshot.job_set and snapshot.job_set.may_restart:
+            snapshot = await self._fail_job_set(snapshot, verdict, now)  # before a failed Job can restart it
         stopping = pod is not None and not pod.finished and not pod.deleting
         job_open = snapshot.job is not None and not snapshot.job.decided and verdict.action is not Action.FAIL_POD
+        underway = stopping or job_open or now - verdict.time < RECHECK_FOR
+        # The member that carries the gang is ended last, so that it is there to pick up from until the end. A Spark
+        # driver cannot wait, since it would replace its executors.
+        goes_first = verdict.gang is not None and verdict.gang.is_driver(snapshot.subject)
         unannounced = None
-        if stopping or job_open or now - verdict.time < RECHECK_FOR:
+        if underway:
             try:
                 await self._reporter.announce(snapshot, verdict, now)
             except NotLeaderError:
                 raise
             except KubeError as error:  # a full quota of Events must not leave a workload half ended
                 unannounced = error
+        if underway and not goes_first:
             await self._end_members(snapshot, verdict)
 
-        if snapshot.job_set and snapshot.job_set.may_restart:
-            snapshot = await self._fail_job_set(snapshot, verdict, now)  # before a failed Job can restart it
         if pod and stopping:
             await self._gate.stop_pod(pod)
         again = await self._fail_owners(snapshot, pod, verdict, now)
+        if underway and goes_first:
+            await self._end_members(snapshot, verdict)
         if unannounced and again is None:
             raise unannounced
         return again
@@ -144,7 +154,6 @@ class Endings:
         return snapshot
 
     async def _end_members(self, snapshot: Snapshot, verdict: Verdict) -> None:
-        """The member that carries the gang is ended last, so that it is there to pick up from until the end."""
         if verdict.gang is None:
             return
         ended = {(snapshot.job or snapshot.subject).key}
@@ -152,10 +161,11 @@ class Endings:
             target = member.job or member.subject
             # The rule's ownerKinds were held against every member before the ending began.
             unfit = protection(member, member.owner_kinds, self._gate.protected_namespaces)
-            if target.key in ended or unfit or already_decided(member):
+            if target.key in ended or unfit or already_decided(member) or _is_later_attempt(member, snapshot):
                 continue
             ended.add(target.key)
-            await self._end_member(member, _for_member(verdict, member, leads=False))
+            if not (member.job and await has_succeeded(self._live.client, member.job, member.pod)):
+                await self._end_member(member, _for_member(verdict, member, leads=False))
 
     async def _end_member(self, member: Snapshot, verdict: Verdict) -> None:
         if member.job:
@@ -175,6 +185,7 @@ class Endings:
         if not job.decided:
             if pod and not pod.finished and not pod.deleting and not could_complete(job) and now < limit:
                 return limit
+            await self._refuse_if_succeeded(snapshot)
             job = await self._gate.fail_job(job, now)
         if verdict.action is Action.FAIL_JOB_SET and snapshot.job_set and not snapshot.job_set.finished:
             # A finished set deletes the Jobs that are still active, and their logs with them.
@@ -182,6 +193,10 @@ class Endings:
                 return limit
             await self._fail_job_set(snapshot, verdict, now)
         return None
+
+    async def _refuse_if_succeeded(self, snapshot: Snapshot) -> None:
+        if snapshot.job and await has_succeeded(self._live.client, snapshot.job, snapshot.pod):
+            raise ChangedError(409, "the Job has succeeded, and its status has yet to say so")
 
     async def _fail_job_set(self, snapshot: Snapshot, verdict: Verdict, now: datetime) -> Snapshot:
         job, job_set = snapshot.job, snapshot.job_set
@@ -197,6 +212,13 @@ def _failing_at_once(snapshot: Snapshot, verdict: Verdict) -> list[Condition]:
     if snapshot.job is None or snapshot.job_set or verdict.gang:
         return []
     return [failure_target(snapshot.job, verdict, verdict.time)]
+
+
+def _is_later_attempt(member: Snapshot, carrier: Snapshot) -> bool:
+    """Ending one member may restart its JobSet, whose new Jobs carry the gang's id and can be of the same second."""
+    if not (member.job and carrier.job and member.job_set) or member.job.owner != carrier.job.owner:
+        return False
+    return member.job.metadata.labels.get(_ATTEMPT) != carrier.job.metadata.labels.get(_ATTEMPT)
 
 
 def _for_member(verdict: Verdict, member: Snapshot, *, leads: bool) -> Verdict:

@@ -42,7 +42,7 @@ def route_for(snapshot: Snapshot, decision: Decision, protected_namespaces: Set[
     if why := protection(snapshot, decision.rule.match.owner_kinds, protected_namespaces):
         return NoRoute(why, "protected")
     pod, job, action = snapshot.pod, snapshot.job, decision.rule.action
-    if action is Action.FAIL_GANG and pod and (gang := gang_of(pod, decision.rule.gang_label)):
+    if action is Action.FAIL_GANG and (gang := gang_of(snapshot.subject, decision.rule.gang_label)):
         return Route(action, gang)
     if action is Action.FAIL_JOB_SET and job and job.controller(JobSet):
         return Route(action)
@@ -63,14 +63,24 @@ def anchor_of(snapshot: Snapshot, action: Action) -> Pod | Job | None:
     running = pod if pod and not pod.finished and not pod.deleting else None
     if job is None or action is Action.FAIL_POD:
         return running
-    set_goes_first = action is Action.FAIL_JOB_SET and snapshot.job_set and snapshot.job_set.may_restart
-    keeps_logs = running and running.has_started and not could_complete(job) and not set_goes_first
+    hurried = could_complete(job) or (snapshot.job_set and _could_restart_wrongly(snapshot.job_set, job, action))
+    keeps_logs = running and running.has_started and not hurried
     return running if keeps_logs else job
 
 
 def could_complete(job: Job) -> bool:
     """A work-queue Job with one success is Complete as soon as its other pods have stopped, however they stop."""
     return job.spec.completions is None and job.succeeded > 0
+
+
+def _could_restart_wrongly(job_set: JobSet, job: Job, action: Action) -> bool:
+    """Whether stopping the pod first could fail the Job in Kubernetes' words, and so restart a set that should end."""
+    if action is Action.FAIL_JOB_SET:
+        return job_set.may_restart
+    fails_by_itself = job.failed >= job.spec.backoff_limit or any(
+        rule.action in ("FailJob", "FailIndex") for rule in job.spec.pod_failure_policy.rules
+    )
+    return job_set.may_restart and bool(job_set.spec.failure_policy.rules) and fails_by_itself
 
 
 def _ignored(job: Job, pod: Pod) -> bool:

@@ -5,13 +5,15 @@ questions. Does the Job lack something that the CronJob now sets? And did the Cr
 managed fields, set something that the CronJob now lacks?
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from triage.objects import CronJob, Job
 from triage.objects.meta import Time, Wire
+
+# Managed fields treat each of these lists as one value, so they cannot show that an entry was removed.
+_ATOMIC_LISTS = ("envFrom", "sources", "items")
 
 
 class _Manager(Wire, frozen=True):
@@ -27,25 +29,30 @@ def superseded(job: Job, cron_job: CronJob) -> bool:
     try:
         wanted = msgspec.json.decode(cron_job.spec.job_template.spec.template)
         actual = msgspec.json.decode(job.spec.template)
-        editors = list(_managers(cron_job, "f:jobTemplate"))
-        creators = [each for each in _managers(job, "f:template") if each.manager == "kube-controller-manager"]
+        editors = _managers(cron_job, "f:spec", "f:jobTemplate", "f:spec", "f:template")
+        creators = _managers(job, "f:spec", "f:template")
     except ValueError:
         return False
     if not (isinstance(wanted, dict) and isinstance(actual, dict)):
         return False
-    if any(_lost(each.fields_v1["f:spec"]["f:template"], wanted) for each in creators):
+    if any(each.manager == "kube-controller-manager" and _lost(each.fields_v1, wanted) for each in creators):
         return True
     # A webhook may rewrite a value, such as an image to its mirror. That is no change unless the CronJob was edited.
-    if editors and not any(each.time and each.time >= job.created for each in editors):
+    if editors and not any(each.time and each.time > job.created for each in editors):
         return False
     return not _within(wanted, actual, edited=bool(editors))
 
 
-def _managers(owner: Job | CronJob, field: str) -> Iterator[_Manager]:
+def _managers(owner: Job | CronJob, *path: str) -> list[_Manager]:
+    """Those that have set something under the path, each with only those fields."""
+    found = []
     for each in msgspec.json.decode(owner.metadata.managed_fields, type=list[_Manager] | None) or ():
-        spec = each.fields_v1.get("f:spec")
-        if not each.subresource and isinstance(spec, dict) and field in spec:
-            yield each
+        fields: Any = each.fields_v1
+        for step in path:
+            fields = fields.get(step) if isinstance(fields, dict) else None
+        if isinstance(fields, dict) and not each.subresource:
+            found.append(msgspec.structs.replace(each, fields_v1=fields))
+    return found
 
 
 def _within(wanted: Any, actual: Any, *, edited: bool, field: str = "") -> bool:
@@ -55,8 +62,8 @@ def _within(wanted: Any, actual: Any, *, edited: bool, field: str = "") -> bool:
         return all(_within(value, actual.get(key), edited=edited, field=key) for key, value in wanted.items())
     if isinstance(wanted, list) and all(isinstance(item, dict) for item in wanted):
         actual = actual if isinstance(actual, list) else []
-        if field == "envFrom" and edited and len(wanted) != len(actual):
-            return False  # managed fields treat this list as one value, so they cannot show a removed entry
+        if field in _ATOMIC_LISTS and edited and len(wanted) != len(actual):
+            return False
         return all(any(_within(item, other, edited=edited) for other in actual) for item in wanted)
     return wanted is None or bool(wanted == actual)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from triage.cli.plurals import count
 from triage.policy.lint import lint
 from triage.policy.model import Problem
 from triage.policy.reading import read_bytes, read_paths, refuse_duplicates
@@ -36,18 +37,14 @@ def check(paths: tuple[str, ...], strict: bool) -> None:
         click.echo(Problem(warning.source, warning.line, f"warning: {warning.message}"))
 
     failed = bool(errors or (strict and warnings))
-    files = _count(len(sources), "file")
+    files = count(len(sources), "file")
     if errors:
-        summary = f"{_count(len(errors), 'error')} in {sum(bool(source.errors) for source in sources)} of {files}"
+        summary = f"{count(len(errors), 'error')} in {sum(bool(source.errors) for source in sources)} of {files}"
     else:
         rules = sum(len(policy.rules) for policy in policies)
-        summary = f"{_count(len(policies), 'policy', 'policies')} with {_count(rules, 'rule')} in {files}"
+        summary = f"{count(len(policies), 'policy', 'policies')} with {count(rules, 'rule')} in {files}"
     if warnings:
-        summary += f", {_count(len(warnings), 'warning')}"
+        summary += f", {count(len(warnings), 'warning')}"
     click.echo(f"{'Failed' if failed else 'OK'}: {summary}")
     if failed:
         raise click.exceptions.Exit(1)
-
-
-def _count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"

@@ -1,5 +1,6 @@
 """`triage explain`: says what is wrong, the fix, and what the rules would do. It writes nothing."""
 
+import gc
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -88,6 +89,9 @@ def explain(
     if "" in rules:
         raise click.UsageError("--rules is empty")  # an unset variable, which must not mean the current folder
 
+    # Nearly all that is read lives until the end, so looking for garbage among a large dump's objects is wasted.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     policy_files = read_paths([Path(path) for path in rules])
     if errors := [str(error) for loaded in policy_files for error in loaded.errors]:
         click.echo("\n".join(errors), err=True)

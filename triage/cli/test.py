@@ -9,7 +9,7 @@ import click
 from triage.cli.cases.model import CaseError, Suite
 from triage.cli.cases.reading import find_case_files, read_suites
 from triage.cli.cases.running import run_case
-from triage.cli.showing.wording import count
+from triage.cli.plurals import count
 from triage.policy.library import Library
 from triage.policy.model import Problem
 from triage.policy.reading import read_paths

@@ -25,6 +25,7 @@ FORMS = {
     "yaml with bare labels": YAML.replace("'1.10'", "1.10").replace("'no'", "no"),
     "yaml with times as PyYAML writes them": YAML.replace("'2026-01-01T00:00:00Z'", "2026-01-01 00:00:00+00:00"),
     "json objects in a row": "".join(json.dumps(each, indent=2) for each in ITEMS),
+    "numbers written otherwise": JSON.replace('"completions": 1', '"completions": 1.0').replace(": 1,", ': "1",'),
     "json lines": "\n".join(map(json.dumps, ITEMS)),
     "json joined as yaml": "\n---\n".join(map(json.dumps, ITEMS)),
     "json array": json.dumps(ITEMS),
@@ -94,6 +95,8 @@ def test_an_event_counts_only_for_the_very_pod_that_it_is_about(about, last, cou
     [
         (wire(stuck("odd")) | {"status": {"phase": 3}}, "left out Pod ml/odd: Expected `str`, got `int`"),
         ({"kind": "Pod"}, "left out one Pod: it has no name"),
+        (wire(stuck("odd")) | {"kind": "pod"}, '"pod" is not how a kind is spelt'),
+        (wire(stuck("odd", namespace="ML ")), "is not a valid namespace"),
         ("text", "left out one entry"),
         (None, "left out one entry"),
     ],
@@ -125,6 +128,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (JSON[:200], "may have been cut off"),
         ('{"kind": "List",\n"items": [,]}', "<stdin>:2: invalid JSON"),
         ("kind: List\nitems:\n\t- a\n", "not tabs"),
+        (f"```json\n{JSON}\n```", "Markdown code fence"),
+        ('{"kind": "List",\n"items": [NaN]}', "<stdin>:2: invalid JSON: NaN is not a number"),
         (YAML + YAML, 'put a line "---"'),
         (JSON.encode("latin-1"), "save the file as UTF-8"),
         (b"\x1f\x8b\x08\x00\xff", "compressed"),
@@ -132,7 +137,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a: " + "[" * 500, "nested deeper"),
         (BOMB, "aliases expand"),
     ],
-    ids=range(12),
+    ids=lambda value: repr(value[:20]),
 )
 def test_what_is_no_dump_gets_one_line_with_its_cause(dump, cause):
     result = explain(dump)

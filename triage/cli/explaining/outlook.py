@@ -1,8 +1,10 @@
 """What the controller would do about one diagnosis, and when."""
 
-from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+
+import msgspec
+from msgspec.structs import replace
 
 from triage.actions.protections import DEFAULT_NAMESPACES
 from triage.actions.routes import NoRoute, route_for
@@ -27,8 +29,7 @@ class Outcome(StrEnum):
     FAILED = "failed"  # with no verdict
 
 
-@dataclass(frozen=True, slots=True)
-class Outlook:
+class Outlook(msgspec.Struct, frozen=True, gc=False):
     outcome: Outcome
     rule: str | None = None
     action: Action | None = None  # as the rule gives it

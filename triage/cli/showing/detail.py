@@ -11,10 +11,11 @@ from triage.cli.explaining.outlook import Outcome
 from triage.cli.explaining.survey import Survey
 from triage.cli.explaining.targets import Workload
 from triage.cli.explaining.trials import trials
+from triage.cli.plurals import count
 from triage.cli.showing.logs import logs_command
 from triage.cli.showing.standing import standing
 from triage.cli.showing.terminal import coloured
-from triage.cli.showing.wording import clock, count, in_full
+from triage.cli.showing.wording import clock, in_full
 from triage.objects import CronJob, Pod
 from triage.policy.annotations import abort_rules
 from triage.text import printable

@@ -6,9 +6,9 @@ from triage.cli.explaining.aftermath import failure_of
 from triage.cli.explaining.entries import Entry
 from triage.cli.explaining.inventory import name_of
 from triage.cli.explaining.survey import Member, Survey
+from triage.cli.plurals import count
 from triage.cli.showing.detail import alike
 from triage.cli.showing.table import preview, table
-from triage.cli.showing.wording import count
 from triage.objects import Job, Pod
 from triage.text import printable
 

@@ -5,7 +5,8 @@ from datetime import datetime
 from triage.cli.explaining.aftermath import failure_of
 from triage.cli.explaining.inventory import Inventory
 from triage.cli.explaining.targets import Workload
-from triage.cli.showing.wording import clock, count
+from triage.cli.plurals import count
+from triage.cli.showing.wording import clock
 from triage.objects import CronJob, Job, JobSet, Pod
 
 

@@ -7,8 +7,9 @@ import click
 
 from triage.cli.explaining.entries import Entry
 from triage.cli.explaining.outlook import Outcome
+from triage.cli.plurals import count
 from triage.cli.showing.terminal import coloured
-from triage.cli.showing.wording import count, in_brief, span
+from triage.cli.showing.wording import in_brief, span
 from triage.objects import Job, Pod
 from triage.policy.model import Action
 from triage.text import printable

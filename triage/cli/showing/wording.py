@@ -6,10 +6,6 @@ from triage.cli.explaining.outlook import Outcome, Outlook
 from triage.durations import format_duration
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def span(duration: timedelta) -> str:
     """In its two largest units."""
     seconds = int(duration.total_seconds())

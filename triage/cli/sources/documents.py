@@ -48,7 +48,10 @@ def _as_utf8(data: bytes) -> bytes:
 
 
 def _concatenated(text: str) -> Iterator[msgspec.Raw]:
-    decoder, end = json.JSONDecoder(), 0
+    def refuse(word: str) -> None:
+        raise json.JSONDecodeError(f"{word} is not a number", text, text.find(word, end))
+
+    decoder, end = json.JSONDecoder(parse_constant=refuse), 0
     while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
         _, end = decoder.raw_decode(text, gap.end())
         yield msgspec.Raw(text[gap.end() : end].encode())

@@ -1,6 +1,8 @@
 """Reads what `kubectl get -o json` or `-o yaml` printed."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,7 +13,8 @@ from triage.kube.nesting import decode_deep
 from triage.objects import CronJob, Event, Job, JobSet, Object, Pod, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
-from triage.policy.reading.problems import UnreadableError
+from triage.policy.reading.problems import UnreadableError, quoted
+from triage.policy.reading.rules import KIND
 from triage.text import printable
 
 _TYPES: dict[tuple[str, str], type[Object]] = {
@@ -19,6 +22,7 @@ _TYPES: dict[tuple[str, str], type[Object]] = {
 } | {("events.k8s.io", "Event"): Event}
 _BY_KIND = {kind: type_ for (_, kind), type_ in _TYPES.items()}
 _POLICY_KINDS = ("TriagePolicy", "ClusterTriagePolicy")
+_NAMESPACE = re.compile("[-a-z0-9]*")
 _WANTED = "give what `kubectl get pods,jobs,events -o json` or `-o yaml` prints"
 
 
@@ -61,6 +65,8 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Inventory) -
     """Add one object. Raise ValueError if it cannot be read."""
     if not kind:
         raise ValueError("it is not a Kubernetes object, since it has no kind")
+    if kind not in _BY_KIND and (not re.fullmatch(KIND.pattern, kind) or kind.title() in map(str.title, _BY_KIND)):
+        raise ValueError(f"{quoted(kind)} is not how a kind is spelt")
     if kind == "Status":
         raise ValueError(f"it is an error from the API server: {decode(raw, dict[str, Any]).get('message')}")
     if kind == "Table":
@@ -70,10 +76,21 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Inventory) -
         inventory.policies[loaded.source] = loaded
         return
     type_ = _TYPES.get((api_version.rpartition("/")[0], kind)) if api_version else _BY_KIND.get(kind)
-    obj = decode_deep(raw, type_ or Object)
+    obj = _decoded(raw, type_ or Object)
+    if not _NAMESPACE.fullmatch(obj.metadata.namespace):
+        raise ValueError(f"{quoted(obj.metadata.namespace)} is not a valid namespace")
     if type_ not in (None, Event) and not obj.metadata.name:
         raise ValueError("it has no name")
     inventory.add(obj, kind)
+
+
+def _decoded(raw: msgspec.Raw, type_: type[Object]) -> Object:
+    try:
+        return decode_deep(raw, type_)
+    except ValueError:
+        with suppress(ValueError, RecursionError):  # tools that pass dumps on may write 1 as 1.0 or "1"
+            return msgspec.json.decode(raw, type=type_, strict=False)
+        raise
 
 
 def _objects(raw: msgspec.Raw, outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:

@@ -14,10 +14,16 @@ from triage.policy.reading.problems import UnreadableError
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_BOOLEANS = {"true": True, "True": True, "false": False, "False": False}
+_BOOLEANS = dict.fromkeys(("true", "True", "TRUE"), True) | dict.fromkeys(("false", "False", "FALSE"), False)
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _TEXT_KEYS = frozenset({"name", "namespace", "uid", "resourceVersion", "status", "message", "note", "nodeName"})
 _TEXT_MAPS = frozenset({"labels", "annotations", "matchLabels"})
+_SIGNS = {
+    rb"^```": "remove the Markdown code fence",
+    rb"^ *\t": "indent with spaces, not tabs",
+    rb"^ *(//|/\*)": 'comments start with "#", and JSON has none',
+    rb"\xc2\xa0": "replace the no-break spaces with ordinary ones",
+}
 _DEEPEST = 100
 _MOST_ALIASED = 2_000_000  # values that aliases stand for
 
@@ -38,8 +44,10 @@ def yaml_values(data: bytes) -> Iterator[Any]:
 
 
 def _advice(data: bytes, line: int) -> str:
-    if b"\t" in b"".join(data.split(b"\n", line)[line - 1 : line]):
-        return "indent with spaces, not tabs"
+    near = b"\n".join(data.split(b"\n", line)[max(0, line - 3) : line])
+    for sign, advice in _SIGNS.items():
+        if re.search(sign, near, re.MULTILINE):
+            return advice
     return "a dump is what `kubectl get pods,jobs,events -o yaml` prints"
 
 

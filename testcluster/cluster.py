@@ -76,12 +76,15 @@ class Cluster:
         with self.api_server_down():
             pass
 
-    def compact_etcd(self) -> int:
-        """Drop etcd's history and return its revision. The API server's watch cache keeps its own until a restart."""
+    def compact_etcd(self, revision: int | None = None) -> int:
+        """Drop etcd's history before `revision`, or all of it, and return the oldest revision that is left.
+
+        The API server's watch cache keeps its own history until a restart.
+        """
         # A write first, since compacting twice at one revision is an error.
-        revision = self._etcd("put", {"key": "dGVzdGNsdXN0ZXI="})["header"]["revision"]
+        revision = revision or int(self._etcd("put", {"key": "dGVzdGNsdXN0ZXI="})["header"]["revision"])
         self._etcd("compaction", {"revision": revision, "physical": True})
-        return int(revision)
+        return revision
 
     def _etcd(self, call: str, body: Json) -> Json:
         response = urllib3.request("POST", f"{self._settings.etcd}/v3/kv/{call}", json=body, timeout=120)

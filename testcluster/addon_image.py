@@ -38,10 +38,11 @@ def build() -> Path:
         if _BASE not in _buildah("images", "--format={{.Name}}:{{.Tag}}").split():
             _make_base(Path(scratch))
         say(f"building {REPOSITORY}:{TAG} from the Dockerfile")
-        options = ["--isolation=chroot", "--layers", "--pull-never", f"--build-arg=BASE={_BASE}"]
+        options = ["--isolation=chroot", "--pull-never", f"--build-arg=BASE={_BASE}"]
         _buildah("build", *options, *_secrets(Path(scratch)), f"--tag={REPOSITORY}:{TAG}", str(_CHECKOUT))
         draft = Path(scratch, "image.tar")
         _buildah("push", f"{REPOSITORY}:{TAG}", f"docker-archive:{draft}:{REPOSITORY}:{TAG}")
+        _buildah("rmi", f"{REPOSITORY}:{TAG}")  # only the base is kept, or every build would add to the cache
         return draft.replace(archive())
 
 

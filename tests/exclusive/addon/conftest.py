@@ -1,0 +1,35 @@
+import pytest
+
+from testcluster import addon_image
+from testcluster.namespace import Namespace
+from tests.exclusive.addon.tools import Release, remove_crds
+
+RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
+
+
+@pytest.fixture(scope="module")
+def no_crds():
+    """The module starts without the CRDs, and leaves none, and so no policy."""
+    remove_crds()
+    yield
+    remove_crds()
+
+
+@pytest.fixture(scope="session")
+def image(cluster):
+    if not addon_image.archive().exists():
+        pytest.fail("the image is not built: run `make test-image` outside the cluster", pytrace=False)
+    cluster.import_image(addon_image.archive())
+    return f"{addon_image.REPOSITORY}:{addon_image.TAG}"
+
+
+@pytest.fixture(scope="class")
+def release(api, image, no_crds):
+    """A release that is yet to be installed, in a namespace that admits only restricted pods."""
+    made = Release(Namespace.fresh(api, "addon", RESTRICTED))
+    yield made
+    for pod in made.pods():  # pytest shows this if a test has failed
+        if "running" in pod["status"].get("containerStatuses", [{}])[0].get("state", {}):
+            print(made.ns.logs(pod)[-5000:])
+    made.uninstall()
+    api.delete("Namespace", made.ns.name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import msgspec
 
@@ -45,9 +46,15 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "gpus": int(gpus) if gpus == int(gpus) else gpus,
         "logs": logs_command(entry, kubectl),
     }
-    # `jq -r` would hand control characters on to the terminal.
-    return {key: printable(each, LONGEST_MESSAGE) if isinstance(each, str) else each for key, each in fields.items()}
+    return {key: _safe(each) if isinstance(each, str) else each for key, each in fields.items()}
 
 
+@lru_cache(maxsize=1024)  # most values recur in entry after entry
+def _safe(text: str) -> str:
+    """`jq -r` would hand control characters on to the terminal."""
+    return printable(text, LONGEST_MESSAGE)
+
+
+@lru_cache(maxsize=1024)
 def _stamp(time: datetime | None) -> str | None:
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None

@@ -33,7 +33,7 @@ class DumpError(Exception):
 class _Header(msgspec.Struct, rename="camel"):
     api_version: str | None = None
     kind: str | None = None
-    items: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
+    items: list[msgspec.Raw] | None = None
 
 
 def read_dump(data: bytes, source: str, inventory: Inventory) -> None:
@@ -96,21 +96,20 @@ def _decoded(raw: msgspec.Raw, type_: type[Object]) -> Object:
 def _objects(raw: msgspec.Raw, outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
     """Unpack lists. The items of a typed list, such as a PodList, take their kind from it."""
     try:
-        header = _Header(kind="List", items=raw) if memoryview(raw)[0] == ord("[") else _HEADER.decode(raw)
-        kind = header.kind or ""
-        is_list = kind.endswith("List") or (not kind and len(header.items) > 0)
-        items = (_ITEMS.decode(header.items) if len(header.items) else None) if is_list else None
+        is_array = memoryview(raw)[0] == ord("[")
+        header = _Header(items=_ITEMS.decode(raw)) if is_array else _HEADER.decode(raw)
     except ValueError:
-        yield raw, _Header()
-        return
-    if not is_list:
+        header = outer = _Header()
+    kind = header.kind or ""
+    if not (kind.endswith("List") if kind else header.items is not None):
         yield raw, header if kind else outer
-    for item in items or ():
+        return
+    for item in header.items or ():
         yield from _objects(item, _Header(header.api_version, kind.removesuffix("List")))
 
 
 _HEADER = msgspec.json.Decoder(_Header)
-_ITEMS: msgspec.json.Decoder[list[msgspec.Raw] | None] = msgspec.json.Decoder(list[msgspec.Raw] | None)
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 def _described(raw: msgspec.Raw, header: _Header) -> str:

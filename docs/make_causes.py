@@ -41,7 +41,8 @@ TAIL = """
 - Where a message holds both a passing and a permanent error, the passing one wins.
 - Names of images, Secrets and hosts are masked first, so `team/not-found:429` sways nothing.
 - A host name that does not resolve is `RegistryUnavailable`: a typo and a DNS outage read the same.
-- containerd may report a mirror's "not found" and drop the upstream's error. That reads as `ImageNotFound`.
+- containerd may report a mirror's "not found" and drop the upstream's error. That reads as `ImageNotFound`, as does
+  a Harbor proxy cache whose upstream has failed.
 
 The patterns are in `triage/diagnosis/messages/tables/`. To add one, add an entry there and a line to
 `tests/unit/diagnosis/messages/cases/`. Those cases are model-labelled. The wordings of containerd and the kubelet were

@@ -32,6 +32,7 @@ tests:
 
   - name: a stuck run makes way for its corrected CronJob
     given: {cause: ImageNotFound, superseded: true}
+    after: 1m
     expect: {rule: default/superseded-run, action: FailJob}
 
   - name: a scheduled run waits an hour for its registry

@@ -15,10 +15,11 @@ spec:
       action: FailJob
 
     # The CronJob has been corrected, and this run, made from the old template, is in the way of the next.
+    # The minute lets a passing fault pass.
     - name: superseded-run
       match: {categories: [ConfigIssue, InfrastructureIssue], superseded: true, othersStarted: false}
       action: FailJob
-      after: 0s
+      after: 1m
       hint: The CronJob has changed since this run began, and its next run uses the new template.
 
     # Secrets and images often arrive a little after the pods that need them, hence the wait.

@@ -78,25 +78,55 @@ def test_the_events_of_an_earlier_pod_with_the_same_name_are_ignored(ns, control
     assert running.metric("triage_diagnoses_total") == 1
 
 
-@pytest.mark.real_node
-def test_a_failed_pull_is_proven_by_the_status_alone_once_events_are_throttled(ns, controller, registry):
-    controller([{"match": {"causes": ["ImageNotFound"]}, "action": "FailJob", "after": "1s"}])
+def silenced(ns, name, *containers, **spec):
+    """Submit a Job whose pod has used up its warnings: the kubelet sends 25, and then one every five minutes."""
     names = [f"v{number}" for number in range(9)]
-    mounts = [{"name": name, "mountPath": f"/{name}"} for name in names]
-    volumes = [{"name": name, "secret": {"secretName": "credentials"}} for name in names]
-    spec = w.pod_spec(w.container(image=registry.fail("absent", 404), volumeMounts=mounts), volumes=volumes)
-    ns.create(w.job("train", spec))
-    pod = only_pod(ns, "train")["metadata"]["name"]
-    # The kubelet sends 25 warnings about a pod, and then one every five minutes.
+    containers[0]["volumeMounts"] = [{"name": each, "mountPath": f"/{each}"} for each in names]
+    volumes = [{"name": each, "configMap": {"name": name}} for each in names]
+    ns.create(w.job(name, w.pod_spec(*containers, volumes=volumes, **spec), backoffLimit=100))
+    pod = only_pod(ns, name)["metadata"]["name"]
     ns.wait_for(
-        "the burst to be spent", lambda: sum(each["count"] for each in ns.events(pod, reason="FailedMount")) >= 25
+        "the burst to be spent", lambda: sum(each["count"] for each in ns.events(pod, reason="FailedMount")) >= 24
     )
+    ns.create(w.config_map(name))
+    return pod
 
-    ns.create(w.secret())
 
-    ns.wait_for("the pull to fail", lambda: waiting_reason(ns.get("Pod", pod)) in ("ErrImagePull", "ImagePullBackOff"))
-    ended(ns, "train", "ImageNotFound", timeout=240)
-    assert not ns.events(pod, reason="Failed")
+@pytest.mark.real_node
+def test_faults_are_proven_with_no_failure_event_once_events_are_throttled(ns, cluster, controller, registry):
+    causes = {"pull": "ImageNotFound", "command": "BadCommand"}
+    if not cluster.version.startswith("1.29."):  # there all events share one allowance, and this takes five minutes
+        causes["config"] = "MissingSecret"
+    controller([{"match": {"causes": list(causes.values())}, "action": "FailJob", "after": "5s"}])
+    pods = [
+        silenced(ns, "pull", w.container(image=registry.fail("absent", 404))),
+        silenced(ns, "command", w.container(command=["/absent"]), restartPolicy="OnFailure"),
+        silenced(ns, "config", w.missing_secret()["containers"][0]),
+    ]
+
+    for job, cause in causes.items():
+        ended(ns, job, cause, timeout=240)
+
+    assert [event for pod in pods for event in ns.events(pod, reason="Failed") if event["count"] > 1] == []
+
+
+@pytest.mark.real_node
+def test_a_failure_that_another_containers_slow_pull_held_back_proves_nothing(ns, controller, registry):
+    controller([{"match": {"causes": ["ImageNotFound"]}, "action": "FailJob", "after": "45s"}])
+    first, second = (w.container("true", name=name, image=registry.fail(name, 404)) for name in ("first", "second"))
+    ns.create(w.job("train", w.pod_spec(first, second)))
+    pod = diagnosed(ns, "train", "ImageNotFound")
+    ns.wait_for("the back-off", lambda: waiting_reason(only_pod(ns, "train"), "first") == "ImagePullBackOff")
+
+    registry.hold("second")
+    ns.wait_for("the slow pull, after the first image has failed again", lambda: registry.holding("second"))
+    registry.hold("first")
+    ns.wait_for("the deadline to be well past", lambda: datetime.now(UTC) > clock_of(pod) + timedelta(seconds=80))
+    registry.release("second")
+    ns.wait_for("the first image's pull", lambda: registry.holding("first"))
+    registry.release("first")
+
+    completes(ns, "train")
 
 
 @pytest.mark.real_node

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import structlog
 
+from triage.actions.gangs import Gang
 from triage.actions.gate import Gate
 from triage.actions.verdict import Verdict, verdict_for
 from triage.diagnosis.model import Snapshot
@@ -27,20 +28,35 @@ class Reporter:
         self._gate, self._live, self._metrics = gate, live, metrics
         self._said: Recent[str, None] = Recent(8192)
 
-    async def report(self, snapshot: Snapshot, decision: Decision, result: str, note: str, now: datetime) -> bool:
-        """Report a decision that ends nothing, once for each workload. False if we already knew of it."""
-        rule, cause = decision.rule, decision.diagnosis.cause
-        name = _event_name(_workload(snapshot), rule.id, cause, result, note)
-        if name in self._said:
+    async def report(self, snapshot: Snapshot, decision: Decision, result: str, note: str, now: datetime) -> None:
+        """Report a decision that ends nothing, once for each workload."""
+        name = _event_name(_workload(snapshot), decision.rule.id, decision.diagnosis.cause, result, note)
+        if name not in self._said:
+            await self._report(name, snapshot, decision, result, note, now)
+
+    def has_audited(self, snapshot: Snapshot, decision: Decision, gang: Gang | None) -> bool:
+        return _audit_name(snapshot, decision, gang) in self._said
+
+    async def audit(self, snapshot: Snapshot, decision: Decision, gang: Gang | None, now: datetime) -> bool:
+        """Report an ending that Audit mode or a dry run leaves undone. False if we already knew of it."""
+        if self.has_audited(snapshot, decision, gang):
             return False
-        verdict = verdict_for(snapshot, decision, rule.action, now)
+        result, mode = ("dry_run", "A dry run") if decision.enforced else ("audit", "Audit mode")
+        note = f"{mode}: {decision.rule.action} would happen now"
+        if await self._report(_audit_name(snapshot, decision, gang), snapshot, decision, result, note, now):
+            self._metrics.count(self._metrics.would_end, snapshot.namespace, decision.rule.id, decision.diagnosis.cause)
+        return True
+
+    async def _report(
+        self, name: str, snapshot: Snapshot, decision: Decision, result: str, note: str, now: datetime
+    ) -> bool:
+        """False if an earlier controller has reported and counted it."""
+        verdict = verdict_for(snapshot, decision, decision.rule.action, now)
         message = f"{sentence(printable(note, 300))} {verdict.message}".strip()
         if not await self._say(name, snapshot, _EVENT_REASONS.get(result), message, now):
-            return True  # an earlier controller counted it
+            return False
         result = "dry_run" if self._gate.dry_run and result == "reported" else result
-        self._metrics.count(self._metrics.actions, snapshot.namespace, rule.id, rule.action, result)
-        if result in ("audit", "dry_run") and rule.action.ends:
-            self._metrics.count(self._metrics.would_end, snapshot.namespace, rule.id, cause)
+        self._metrics.count(self._metrics.actions, snapshot.namespace, verdict.rule, verdict.action, result)
         log.info(result.replace("_", " "), note=note, **_fields(snapshot, verdict))
         return True
 
@@ -79,6 +95,11 @@ class Reporter:
 def _workload(snapshot: Snapshot) -> str:
     subject = snapshot.subject
     return subject.key if isinstance(subject, Job) or subject.owner is None else subject.key_of(subject.owner.uid)
+
+
+def _audit_name(snapshot: Snapshot, decision: Decision, gang: Gang | None) -> str:
+    workload = snapshot.subject.key_of(f"{gang.kind}/{gang.id}") if gang else _workload(snapshot)
+    return _event_name(workload, decision.rule.id, decision.diagnosis.cause, decision.rule.mode, decision.rule.action)
 
 
 def _event_name(*parts: str) -> str:

@@ -11,6 +11,7 @@ from triage.actions.breaker import sightings
 from triage.actions.gate import Gate
 from triage.actions.verdict import standing_verdict
 from triage.controller.store import Record, Store
+from triage.diagnosis.causes import Category
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.episodes import with_clocks
 from triage.diagnosis.model import Diagnosis, Snapshot
@@ -54,7 +55,7 @@ class Assessor:
         record.clocks = {_shared(each.episode): each.since for each in diagnoses}
         record.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
         subject = snapshot.subject
-        self._publish(record, subject, [] if subject.finished or subject.deleting else diagnoses)
+        self._publish(record, subject, [] if subject.finished or subject.deleting else rulings)
         if record.would_end and not diagnoses and _has_recovered(snapshot):
             for rule, cause in record.would_end if self._gate.leading() else ():
                 self._metrics.count(self._metrics.recovered, snapshot.namespace, rule, cause)
@@ -73,14 +74,17 @@ class Assessor:
             if record.clocks is not None or not (inherited or history):  # or else the last controller counted it
                 self._metrics.count(self._metrics.diagnoses, snapshot.namespace, each.category, each.cause)
 
-    def _publish(self, record: Record, subject: Pod | Job, diagnoses: list[Diagnosis]) -> None:
+    def _publish(self, record: Record, subject: Pod | Job, rulings: list[Ruling]) -> None:
+        diagnoses = [ruling.diagnosis for ruling in rulings]
         namespace = subject.metadata.namespace
         causes = tuple(dict.fromkeys((each.category.value, each.cause) for each in diagnoses))
         causes = tuple(cause for cause in causes if cause[1] not in _WAITS_BY_DESIGN)
         holds = subject.spec.requests() if causes and isinstance(subject, Pod) and subject.spec.node_name else {}
         stuck = Stuck(namespace, causes, tuple(holds.items())) if causes else None
         self._metrics.update_stuck(record.stuck, stuck)
-        seen = sightings(namespace, diagnoses)
+        # Pods wait in many namespaces on any busy day, so only those that a rule would end count towards an outage.
+        unusual = (each.diagnosis for each in rulings if each.ending or each.diagnosis.category is not Category.WAITING)
+        seen = sightings(namespace, unusual)
         self._gate.breaker.update(record.sightings, seen)
         record.stuck, record.sightings = _shared(stuck), _shared(seen)
 

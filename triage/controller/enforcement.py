@@ -53,9 +53,12 @@ class Enforcer:
             return wait.until
         elif isinstance(route := self._gate.route(snapshot, decision), NoRoute):
             return await self._decline(snapshot, decision, route, now)
-        else:
-            result, note = ("dry_run", "A dry run") if decision.enforced else ("audit", "Audit mode")
-            if await self._reporter.report(snapshot, decision, result, f"{note}: {rule.action} would happen now", now):
+        elif not self._reporter.has_audited(snapshot, decision, route.gang):
+            if self._last_look.sees_more(snapshot, decision, route):
+                found = await self._last_look.take(record, snapshot, decision)
+                if not isinstance(found, Confirmed):
+                    return await self._unconfirmed(snapshot, decision, found)
+            if await self._reporter.audit(snapshot, decision, route.gang, now):
                 record.would_end += ((rule.id, decision.diagnosis.cause),)
         record.settled += (_name(decision),)
         return None
@@ -92,16 +95,20 @@ class Enforcer:
     async def _look_and_end(self, record: Record, snapshot: Snapshot, decision: Decision) -> datetime | None:
         due = max(decision.act_at, record.news_at)
         found = await self._last_look.take(record, snapshot, decision)
-        now = datetime.now(UTC)
-        if isinstance(found, NoRoute):
-            await self._decline(snapshot, decision, found, now)
         if not isinstance(found, Confirmed):
-            return now + LOOK_AGAIN
+            return await self._unconfirmed(snapshot, decision, found)
+        now = datetime.now(UTC)
         await self._endings.begin(found.snapshot, found.decision, found.route, found.members)
         self._metrics.action_delay.observe(max(0, (now - due).total_seconds()))
         record.settled += (_name(decision),)
         record.written_over = snapshot.subject.metadata.resource_version
         return None
+
+    async def _unconfirmed(self, snapshot: Snapshot, decision: Decision, found: NoRoute | None) -> datetime:
+        now = datetime.now(UTC)
+        if found:
+            await self._decline(snapshot, decision, found, now)
+        return now + LOOK_AGAIN
 
     async def _decline(self, snapshot: Snapshot, decision: Decision, route: NoRoute, now: datetime) -> datetime | None:
         if route.result != "moot":

@@ -18,6 +18,7 @@ from triage.diagnosis.model import Snapshot
 from triage.kube.listing import Query, items
 from triage.kube.live import Live
 from triage.kube.resources import CLAIMS, EVENTS
+from triage.objects import JobSet
 from triage.policy.decide import Decision, decide
 from triage.policy.readiness import PROOF_LASTS, wait_for
 
@@ -33,6 +34,11 @@ class Confirmed:
 class LastLook:
     def __init__(self, live: Live, assessor: Assessor, gate: Gate) -> None:
         self._live, self._assessor, self._gate = live, assessor, gate
+
+    def sees_more(self, cached: Snapshot, asked: Decision, route: Route) -> bool:
+        """Whether it reads anything that no watch brings, so that an audit would be wrong without it."""
+        in_job_set = cached.job and cached.job.controller(JobSet)
+        return bool(route.gang or in_job_set or asked.diagnosis.cause == "MissingVolumeClaim")
 
     async def take(self, record: Record, cached: Snapshot, asked: Decision) -> Confirmed | NoRoute | None:
         """None means that the live objects do not bear the ending out."""
@@ -69,10 +75,10 @@ class LastLook:
     def _decide(self, record: Record, snapshot: Snapshot, asked: Decision) -> Decision | None:
         now = datetime.now(UTC)
         for ruling in self._assessor.rulings(record, snapshot, now):
-            ending = ruling.ending
-            same = ending and (ending.diagnosis.episode, ending.rule) == (asked.diagnosis.episode, asked.rule)
-            if ending and same and not wait_for(ending, now, max(self._assessor.started, record.held_at)):
-                return ending
+            for each in filter(None, (ruling.ending, *ruling.reports)):
+                same = (each.diagnosis.episode, each.rule) == (asked.diagnosis.episode, asked.rule)
+                if same and not wait_for(each, now, max(self._assessor.started, record.held_at)):
+                    return each
         return None
 
     async def _claim_exists(self, snapshot: Snapshot, decision: Decision) -> bool:
@@ -91,7 +97,7 @@ class LastLook:
         Otherwise its arrival shows that the watch is current, which spares a list of events for each pod.
         """
         failure = decision.diagnosis.failure
-        if failure is None or failure.seen is None or failure.seen - failure.last <= PROOF_LASTS:
+        if failure is None or failure.seen is None or failure.inferred or failure.seen - failure.last <= PROOF_LASTS:
             return
         metadata = record.subject.metadata
         query = Query(EVENTS, metadata.namespace, fields=f"involvedObject.uid={metadata.uid}")

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from triage.actions.breaker import Sighting
 from triage.controller import admission
-from triage.diagnosis.evidence import Evidence, Slot, Topic, evidence_in, evidence_in_update, file_evidence
+from triage.diagnosis.evidence import Evidence, Slot, Topic, evidence_in, file_evidence
+from triage.diagnosis.inference import evidence_in_update
 from triage.diagnosis.model import Snapshot
 from triage.objects import CronJob, Event, Job, Object, Pod
 from triage.objects.meta import EPOCH

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
 from triage.diagnosis.evidence import Dossier, Evidence, Topic
+from triage.diagnosis.inference import START_ERRORS, failure_before
 from triage.diagnosis.messages import Finding, Names, Stage, classify, finding
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Container, ContainerStatus, Job, Pod, Terminated
@@ -102,7 +103,10 @@ class _Reading:
         found = classify(stage, reason, message, self.names)
         latest = self._evidence(Topic.CONTAINER_FAILED)
         same = latest and _same(classify(stage, reason, latest.message, self.names), found)
-        return self._retried(found, reason, message, latest if same else None)
+        diagnosis = self._retried(found, reason, message, latest if same else None)
+        if stage is Stage.CONFIG and (latest is None or self._progress_since(latest)):
+            return replace(diagnosis, failure=failure_before(self._evidence(Topic.CONTAINER_PROGRESS)))
+        return diagnosis
 
     def _retried(self, found: Finding, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
         previous = self.status.last_state.terminated
@@ -130,7 +134,7 @@ class _Reading:
     def _exit(self, ended: Terminated, **details: bool) -> Diagnosis | None:
         if ended.exit_code == 0 or ended.reason == "ContainerStatusUnknown":
             return None
-        if ended.reason in ("StartError", "ContainerCannotRun"):
+        if ended.reason in START_ERRORS:
             failed = self.pod.finished or (not self.restarts and self._nothing_runs())
             by_new_pod = failed and self.pod.controller(Job) is not None
             retried = by_new_pod or (self.restarts and not self.pod.finished)
@@ -166,4 +170,4 @@ def _same(one: Finding, other: Finding) -> bool:
 
 
 def _ran(ended: Terminated | None) -> bool:
-    return ended is not None and ended.reason not in ("StartError", "ContainerCannotRun")
+    return ended is not None and ended.reason not in START_ERRORS

@@ -22,6 +22,9 @@ def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
         return []
     if (pod.finished or pod.deleting) and snapshot.job and snapshot.job.decided:
         return []
+    resumed = snapshot.job.condition("Suspended", "False") if snapshot.job and pod.finished else None
+    if resumed and resumed.last_transition_time and last_change(pod) < resumed.last_transition_time:
+        return []  # it belongs to the run before the Job was suspended, and perhaps repaired
     if stopped := _stopped_from_outside(pod):
         return [stopped]
     if pod.deleting or pod.condition("DisruptionTarget"):

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.diagnosis.containers import STEADY_AFTER
+from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Condition, Job, Pod
 from triage.text import printable, sentence
@@ -78,6 +79,6 @@ def _recovered_since(stored: datetime, diagnosis: Diagnosis, subject: Pod | Job)
         ran = status.state.terminated or status.last_state.terminated
         if status.name != diagnosis.container or not (ran and ran.started_at and ran.finished_at):
             continue
-        if ran.finished_at > stored and ran.reason != "StartError":
+        if ran.finished_at > stored and ran.reason not in START_ERRORS:
             return diagnosis.exit_code is None or ran.finished_at - ran.started_at >= STEADY_AFTER
     return False

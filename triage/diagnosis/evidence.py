@@ -3,15 +3,13 @@
 import re
 import sys
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import Enum, auto
 
 import msgspec
 
-from triage.objects import Event, Pod
+from triage.objects import Event
 
-# The kubelet publishes a failed pull at its next sync, about 14 s later, and with no timestamp.
-STATUS_LAG = timedelta(seconds=30)
 MOST_TOPICS = 64
 LONGEST_MESSAGE = 4096
 
@@ -39,6 +37,7 @@ class Evidence(msgspec.Struct, frozen=True, gc=False):
     last: datetime
     count: int = 1
     seen: datetime | None = None  # by our clock: when a watch brought it. None if it came from a list.
+    inferred: bool = False  # worked out from something else, and stamped with the earliest time that it can have had
 
 
 Slot = tuple[Topic, str]
@@ -67,6 +66,7 @@ _TOPICS = {
 _WORDLESS = {Topic.CONTAINER_PROGRESS, Topic.STOPPED, Topic.UNSCHEDULABLE, Topic.ROOM_COMING, Topic.CREATED}
 # The kubelet follows each image fault with one of these. They name no cause, and a back-off is no new attempt.
 _ECHO = re.compile(r"Error: (ErrImage\w+|ImagePullBackOff|InvalidImageName|ImageInspectError|RegistryUnavailable)")
+_OWN_FAULT = re.compile(r" failed \w+ probe|^FailedPostStartHook")
 _VOLUME = re.compile(r'for volume "([^"]{1,253})"')
 
 
@@ -78,7 +78,7 @@ def evidence_in(event: Event, seen: datetime | None = None) -> Evidence | None:
         topic, reason = Topic.PULL_FAILED, "ErrImagePull"
     elif reason == "Failed" and text.startswith("Error: ") and not _ECHO.fullmatch(text):
         topic, text = Topic.CONTAINER_FAILED, text.removeprefix("Error: ")
-    elif reason == "Killing" and text.startswith("Stopping container"):
+    elif reason == "Killing" and not _OWN_FAULT.search(text):
         topic = Topic.STOPPED
     if topic is None:
         return None
@@ -92,23 +92,6 @@ def evidence_in(event: Event, seen: datetime | None = None) -> Evidence | None:
     return Evidence(
         topic, sys.intern(about), sys.intern(reason), text, event.first, event.last, event.occurrences, seen
     )
-
-
-def evidence_in_update(before: Pod | None, after: Pod, now: datetime, *, watched: bool) -> list[Evidence]:
-    """Failed pulls that a pod's status shows. They matter once the kubelet's events are throttled.
-
-    Only a watched flip from ImagePullBackOff to ErrImagePull proves a new attempt.
-    """
-    earlier = {status.name: status.state.waiting for status in before.statuses} if before else {}
-    found = []
-    for status in after.statuses:
-        waiting, was = status.state.waiting, earlier.get(status.name)
-        if waiting and waiting != was and waiting.reason in ("ErrImagePull", "RegistryUnavailable"):
-            flipped = watched and was is not None and was.reason == "ImagePullBackOff"
-            at = now - STATUS_LAG
-            seen = now if flipped else None
-            found.append(Evidence(Topic.PULL_STATUS, status.name, waiting.reason, waiting.message, at, at, 1, seen))
-    return found
 
 
 def file_evidence(dossier: dict[Slot, Evidence], new: Evidence) -> bool:

@@ -83,7 +83,7 @@ class Diagnosis(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     failure: Evidence | None = None  # the latest failed try, unless there has been progress since
     progress: str = ""  # a sign that it is about to clear
     restarted: bool = False  # the container exited a moment ago and runs again
-    unsettled: bool = False  # the pod's status may yet blame the exit on something else
+    unsettled: bool = False  # the status of the pod or its Job may be about to tell another story
     auxiliary: bool = False  # of a sidecar or ephemeral container: it counts only for a rule that names it
 
     @property

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from triage.diagnosis.model import Diagnosis, Snapshot
 from triage.policy.annotations import SKIP_RULE, abort_rules, opted_out
 from triage.policy.library import Scope
-from triage.policy.match import mismatch
+from triage.policy.match import may_count_itself, mismatch
 from triage.policy.model import Action, Mode, Rule
 
 
@@ -51,6 +53,8 @@ class Ruling:
 
 
 def decide(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> Ruling:
+    if may_count_itself((rule for policy in scope for rule in policy.rules), diagnosis, snapshot):
+        diagnosis = replace(diagnosis, unsettled=True)
     if opted_out(snapshot):
         matched = [Decision(diagnosis, SKIP_RULE)]
     else:
@@ -85,7 +89,7 @@ def _matching(policies: Iterable[Iterable[Rule]], snapshot: Snapshot, diagnosis:
     for rules in policies:
         audited = skipped
         for rule in rules:
-            if (audited and rule.mode is Mode.AUDIT) or mismatch(rule.match, diagnosis, snapshot):
+            if (audited and rule.mode is Mode.AUDIT) or mismatch(rule, diagnosis, snapshot):
                 continue
             found.append(rule)
             if rule.mode is Mode.ENFORCE:

@@ -1,13 +1,24 @@
 """Whether a rule's `match` fits a diagnosis, and if not, why not."""
 
+from collections.abc import Iterable
+
 from triage.diagnosis.model import Diagnosis, Snapshot
 from triage.diagnosis.superseded import superseded
-from triage.policy.model import Match
+from triage.policy.model import Action, Match, Rule
 
 
-def mismatch(match: Match, diagnosis: Diagnosis, snapshot: Snapshot) -> str | None:
-    """Return None if every field fits, or else what the first field that does not fit found."""
-    return _fault_mismatch(match, diagnosis) or _workload_mismatch(match, diagnosis, snapshot)
+def mismatch(rule: Rule, diagnosis: Diagnosis, snapshot: Snapshot) -> str | None:
+    """Return None if every field of the rule's `match` fits, or else what the first field that does not fit found."""
+    if diagnosis.auxiliary and not rule.match.containers and rule.action is not Action.SKIP:
+        return f"containers: {diagnosis.container} is a sidecar or ephemeral container, and the rule does not name it"
+    return _fault_mismatch(rule.match, diagnosis) or _workload_mismatch(rule.match, diagnosis, snapshot)
+
+
+def may_count_itself(rules: Iterable[Rule], diagnosis: Diagnosis, snapshot: Snapshot) -> bool:
+    """Whether `othersStarted` matters, and the Job's one ready pod may be this one: its count lags by a second."""
+    if not (snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started):
+        return False
+    return any(rule.match.others_started is not None and not _fault_mismatch(rule.match, diagnosis) for rule in rules)
 
 
 def _fault_mismatch(match: Match, diagnosis: Diagnosis) -> str | None:
@@ -23,8 +34,6 @@ def _fault_mismatch(match: Match, diagnosis: Diagnosis) -> str | None:
         return f"exitCodes: the exit code is {diagnosis.exit_code}"
     if match.containers and diagnosis.container not in match.containers:
         return f"containers: the fault is in {diagnosis.container or 'no one container'}"
-    if diagnosis.auxiliary and not match.containers:
-        return f"containers: {diagnosis.container} is a sidecar or ephemeral container, and the rule does not name it"
     if match.message and not match.message.search(diagnosis.message):
         return "message: the message does not match"
     return None

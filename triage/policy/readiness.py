@@ -43,4 +43,6 @@ def wait_for(decision: Decision, now: datetime, unproven_before: datetime) -> Wa
     if failure is None or failure.seen is None or failure.seen <= unproven_before or now - failure.seen > PROOF_LASTS:
         return _NEXT_TRY
     # It happened no later than we heard of it, whatever a node's clock says.
-    return None if min(failure.last, failure.seen) >= deadline else _NEXT_TRY
+    if min(failure.last, failure.seen) < deadline:
+        return _NEXT_TRY
+    return Wait("waiting for the outcome of Kubernetes' latest try", failure.seen) if now < failure.seen else None

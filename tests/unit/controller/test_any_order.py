@@ -115,5 +115,5 @@ def test_no_order_ends_a_pod_before_it_has_had_the_fault_for_the_whole_wait(hist
         assert states[0][0] <= now - AFTER
         assert all(shown in (cause, "") for shown in during)
         if cause not in ("InvalidImageName", "ExitCode"):
-            tries = ("mount", "config", "pull", "not found")
-            assert any(name in tries and watched and time >= now - 15 for time, name, watched in past)
+            within = {"mount": 15, "config": 15, "pull": 15, "not found": 15, "pulling": 23}
+            assert any(watched and now - time <= within.get(name, -1) for time, name, watched in past)

@@ -119,6 +119,17 @@ CASES = {
         snapshot(pod(exited(1), phase="Failed"), event("Killing", "Stopping container main", 4, container="main")),
         [],
     ),
+    "a container restarted for a new image": (
+        snapshot(
+            pod(exited(143), phase="Running", spec=ON_FAILURE),
+            event("Killing", "Container main definition changed, will be restarted", 4, container="main"),
+        ),
+        [],
+    ),
+    "a pod that failed before its Job was suspended and resumed": (
+        snapshot(pod(exited(1), phase="Failed"), job=b.job(condition("Suspended", "False", since=15))),
+        [],
+    ),
     "a container that failed its liveness probe": (
         snapshot(
             pod(exited(137), phase="Failed"),

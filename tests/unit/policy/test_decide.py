@@ -77,6 +77,21 @@ def test_order_modes_and_mandatory_policies(policies, annotations, ending, repor
     assert (found.ending and found.ending.rule.id, [each.rule.id for each in found.reports]) == (ending, reports)
 
 
+def test_a_skip_covers_a_sidecar_that_it_does_not_name():
+    seen = snapshot(pod(b.running(), phase="Running", sidecars=[b.status(exited(1), "proxy")]))
+    named = policy(FAIL | {"match": ANY_EXIT | {"containers": ["proxy"]}})
+
+    assert decide(b.scope(named), seen, b.diagnosis(seen)).ending
+    assert not decide(b.scope(named, mandatory({"action": "Skip"})), seen, b.diagnosis(seen)).ending
+
+
+def test_an_ending_settles_first_where_the_jobs_one_ready_pod_may_be_the_one_that_exited():
+    among_others = policy(FAIL | {"match": ANY_EXIT | {"othersStarted": True}})
+
+    assert ruling(among_others, job=b.job(counts={"ready": 1})).ending.diagnosis.unsettled
+    assert not ruling(policy(FAIL), job=b.job(counts={"ready": 1})).ending.diagnosis.unsettled
+
+
 def test_the_skip_annotation_on_the_job_counts_too():
     assert ruling(policy(FAIL), job=b.job(annotations=OPT_OUT)).ending is None
 

@@ -75,6 +75,6 @@ def in_job(subject=None, **counts):
 def test_each_field_fits_or_says_why_not(match, seen, fails_on):
     [rule] = b.policy({"match": match, "action": "Report"}).policies[0].rules
 
-    why = mismatch(rule.match, b.diagnosis(seen), seen)
+    why = mismatch(rule, b.diagnosis(seen), seen)
 
     assert (why and why.partition(":")[0]) == fails_on

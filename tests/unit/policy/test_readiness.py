@@ -8,7 +8,8 @@ from tests.unit import builders as b
 from tests.unit.builders import at, condition, event, exited, pod, running, snapshot, status, waiting
 from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import with_clocks
-from triage.diagnosis.evidence import evidence_in_update, file_evidence
+from triage.diagnosis.evidence import file_evidence
+from triage.diagnosis.inference import evidence_in_update
 from triage.policy.decide import decide
 from triage.policy.readiness import wait_for
 
@@ -102,6 +103,43 @@ CASES = {
 @pytest.mark.parametrize(("seen", "now", "ready"), CASES.values(), ids=CASES)
 def test_an_ending_needs_its_deadline_and_its_proof(seen, now, ready):
     assert is_ready(seen, now) is ready
+
+
+@pytest.mark.parametrize(("try_at", "now", "ready"), [(140, 141, False), (140, 149, True), (120, 129, False)])
+def test_under_throttling_a_new_try_that_changes_nothing_proves_a_config_fault(try_at, now, ready):
+    seen = snapshot(CONFIG, (config(20), 20), (event("Pulled", last=try_at, container="main"), try_at))
+
+    assert is_ready(seen, now) is ready
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "proves"),
+    [
+        (running(), running(), True),
+        (waiting("ImagePullBackOff"), waiting("ImagePullBackOff"), True),
+        (waiting("ImagePullBackOff"), running(), False),
+        (waiting("ContainerCreating"), waiting("ContainerCreating"), False),
+        (waiting("ErrImagePull"), waiting("ErrImagePull"), False),
+    ],
+)
+def test_a_flip_proves_nothing_if_a_later_containers_pull_may_have_held_it_back(was, now, proves):
+    before = pod(waiting("ImagePullBackOff"), status(was, "second"))
+    after = pod(waiting("ErrImagePull", b.NOT_FOUND), status(now, "second"))
+
+    [flip] = evidence_in_update(before, after, at(140), watched=True)
+
+    assert (flip.seen is not None) is proves
+
+
+def test_a_restart_that_cannot_start_is_a_new_failure_even_with_no_event():
+    def looping(finished):
+        last = exited(128, "StartError", b.NO_COMMAND, finished=finished)
+        return pod(status(waiting("CrashLoopBackOff"), last=last), **ON_FAILURE)
+
+    [failure] = evidence_in_update(looping(50), looping(110), at(111), watched=True)
+
+    assert is_ready(replace(snapshot(looping(110)), evidence={(failure.topic, "main"): failure}), 112)
+    assert not list(evidence_in_update(looping(110), looping(110), at(111), watched=True))
 
 
 def test_a_failure_from_before_a_hold_was_lifted_proves_nothing():

@@ -20,7 +20,7 @@ def _result(rule: Rule, snapshot: Snapshot, ruling: Ruling) -> str:
     deciding = ruling.deciding
     if deciding and deciding.rule is rule:
         return f"decides, since {SKIP} is set" if rule is SKIP_RULE else "decides"
-    if why := mismatch(rule.match, ruling.diagnosis, snapshot):
+    if why := mismatch(rule, ruling.diagnosis, snapshot):
         return f"does not match on {why}"
     if any(each.rule is rule for each in ruling.reports):
         return "matches, and only reports"

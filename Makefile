@@ -1,13 +1,18 @@
 PYTHON ?= python3
 WORKERS ?= 14
+SCALE ?= 1
 
 BIN := .venv/bin
 VENV := .venv/.installed
 CLUSTER := $(BIN)/python -m testcluster run $(CLUSTER_FLAGS) --
+# The benchmarks' pods are on a node that does not exist, and must stay there.
+BENCH := $(BIN)/python -m testcluster run --no-node \
+	--controller-manager-flags='--controllers=*,-nodelifecycle,-podgc,-taint-eviction-controller' \
+	-- $(BIN)/python -u -m benchmarks --scale $(SCALE)
 # Without root and apt, the tests that need Prometheus or the image are skipped.
 HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
-.PHONY: help test test-unit test-e2e test-exclusive lint demo prometheus test-image
+.PHONY: help test test-unit test-e2e test-exclusive lint demo soak bench prometheus test-image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -19,19 +24,27 @@ demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
 test: test-unit test-e2e test-exclusive ## Set everything up and run all tests
 
 test-unit: $(VENV) prometheus ## Run the tests that need no cluster
-	$(BIN)/pytest $(wildcard tests/unit tests/packaging tests/chart)
+	$(BIN)/pytest tests/unit tests/packaging tests/chart -n 2
 
 test-e2e: $(VENV) prometheus ## Run the tests that share a cluster
 	$(CLUSTER) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
 
 test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, one at a time
-	$(if $(wildcard tests/exclusive),$(CLUSTER) $(BIN)/pytest tests/exclusive)
+	$(CLUSTER) $(BIN)/pytest tests/exclusive
 
 prometheus: $(VENV)
 	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node --with prometheus)
 
 test-image: $(VENV) ## Build the Dockerfile on a locally made base, for the exclusive tests
 	$(if $(HAS_APT),$(BIN)/python -m testcluster.addon_image)
+
+soak: $(VENV) ## Mix every fault over thousands of workloads (SOAK_SEED=, SOAK_WORKLOADS=)
+	SOAK_SEED=$${SOAK_SEED:-$$(date +%s)} SOAK_WORKLOADS=$${SOAK_WORKLOADS:-2080} \
+		$(CLUSTER) $(BIN)/pytest tests/exclusive/faults/test_soak.py -s
+
+bench: $(VENV) ## Measure memory, CPU and speed, beside other watchers (SCALE=0.1 for a short run)
+	@$(BENCH) commands replayed footprint latency largest
+	@$(BENCH) mass
 
 lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/ruff check .

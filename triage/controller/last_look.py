@@ -11,6 +11,7 @@ from triage.actions.members import gang_members
 from triage.actions.protections import already_decided, protection
 from triage.actions.routes import NoRoute, Route
 from triage.controller.assessment import Assessor
+from triage.controller.policy_check import PolicyCheck
 from triage.controller.store import Record
 from triage.diagnosis.diagnose import last_change
 from triage.diagnosis.evidence import evidence_in, file_evidence
@@ -32,8 +33,8 @@ class Confirmed:
 
 
 class LastLook:
-    def __init__(self, live: Live, assessor: Assessor, gate: Gate) -> None:
-        self._live, self._assessor, self._gate = live, assessor, gate
+    def __init__(self, live: Live, assessor: Assessor, gate: Gate, policy_check: PolicyCheck) -> None:
+        self._live, self._assessor, self._gate, self._policy_check = live, assessor, gate, policy_check
 
     def sees_more(self, cached: Snapshot, asked: Decision, route: Route) -> bool:
         """Whether it reads anything that no watch brings, so that an audit would be wrong without it."""
@@ -42,6 +43,7 @@ class LastLook:
 
     async def take(self, record: Record, cached: Snapshot, asked: Decision) -> Confirmed | NoRoute | None:
         """None means that the live objects do not bear the ending out."""
+        await self._policy_check.confirm(cached)
         if await self._claim_exists(cached, asked):
             return None
         await self._catch_up_on_events(record, asked)

@@ -46,6 +46,11 @@ class PolicyResources:
     def keys(self, *, namespaced: bool) -> list[str]:
         return [key for key, known in self._known.items() if bool(known.metadata.namespace) == namespaced]
 
+    def generations(self, namespace: str) -> dict[str, int]:
+        """Of a namespace's policies, or with "" the cluster's, by key."""
+        known = self._known.items()
+        return {key: each.metadata.generation for key, each in known if each.metadata.namespace == namespace}
+
     def put(self, obj: dict[str, Any], watched: bool) -> None:
         metadata = convert({**obj["metadata"], "annotations": None}, Meta)
         # The reader also checks kubectl's copy of what was applied, which can change while the generation does not.

@@ -21,6 +21,7 @@ from triage.actions.reports import Reporter
 from triage.controller.assessment import Assessor
 from triage.controller.enforcement import Enforcer
 from triage.controller.last_look import LastLook
+from triage.controller.policy_check import PolicyCheck
 from triage.controller.policy_files import PolicyFiles
 from triage.controller.policy_resources import PolicyResources
 from triage.controller.queue import WorkQueue
@@ -99,9 +100,8 @@ class Service:
         live = Live(client)
         reporter = Reporter(gate, live, metrics)
         self._assessor = assessor = Assessor(store, self._library, gate, metrics, started)
-        self._enforcer = Enforcer(
-            gate, LastLook(live, assessor, gate), Endings(gate, live, reporter), reporter, metrics, started
-        )
+        last_look = LastLook(live, assessor, gate, PolicyCheck(client, self._policies, self._library, settings))
+        self._enforcer = Enforcer(gate, last_look, Endings(gate, live, reporter), reporter, metrics, started)
         self._workers = Workers(self._queue, store, Reconciler(store, assessor, self._enforcer, reporter, gate, live))
         metrics.set_leading(self._leading())
 

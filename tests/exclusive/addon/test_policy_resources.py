@@ -1,9 +1,12 @@
 """The CRDs on a real API server, with the controller as a local process."""
 
+from contextlib import closing
+
 import pytest
 
 from testcluster import workloads
 from testcluster.controller import policy
+from testcluster.proxy import Proxy
 from tests.chart import manual
 from tests.chart.helm import ROOT, documents
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended
@@ -169,3 +172,18 @@ def test_the_crds_may_be_installed_after_a_namespaced_controller_has_started(api
     readiness(api, ns.create(policy(END_TYPOS, ns.name)))
     typo(ns)
     ended(ns, "typo", "InvalidImageName")
+
+
+def test_a_skip_that_a_silent_watch_has_missed_still_protects(cluster, ns, controller, tmp_path):
+    spare = {"match": {"selector": {"matchLabels": {"job-name": "spared"}}}, "action": "Skip"}
+    with closing(Proxy(cluster, tmp_path)) as proxy:
+        running = controller(END_TYPOS, flags=["--log-level=debug"], kubeconfig=proxy.kubeconfig)
+        with proxy.stall(lambda request: request.watch and request.resource == "triagepolicies"):
+            ns.create(policy([spare], ns.name, name="a-skip"))
+            typo(ns, "spared")
+            typo(ns, "control")
+            ns.wait_for("an ending to be put off", lambda: "the watch has yet to say so" in running.output())
+            diagnosed(ns, "spared", "InvalidImageName")
+
+        ended(ns, "control", "InvalidImageName")
+        assert_left_alone(ns, "Job", "spared")

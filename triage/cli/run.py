@@ -115,7 +115,7 @@ def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: A
         raise SystemExit(1)
 
     # The Kubernetes client takes half a second to import, which `triage --help` should not pay.
-    import asyncio
+    import uvloop
 
     from triage.controller.service import Service
     from triage.kube.errors import CredentialsError
@@ -124,7 +124,7 @@ def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: A
     configure_logs(log_format, log_level)
     log_problems(errors)
     try:
-        asyncio.run(Service(settings, library, files).run())
+        uvloop.run(Service(settings, library, files).run())
     except CredentialsError as error:
         raise click.ClickException(str(error)) from error
     except OSError as error:

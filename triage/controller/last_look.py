@@ -9,7 +9,7 @@ from triage.actions.gangs import Gang
 from triage.actions.gate import Gate
 from triage.actions.members import gang_members
 from triage.actions.protections import already_decided, protection
-from triage.actions.routes import NoRoute, Route
+from triage.actions.routes import NoRoute, Route, anchor_of
 from triage.controller.assessment import Assessor
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.store import Record
@@ -21,6 +21,7 @@ from triage.kube.live import Live
 from triage.kube.resources import CLAIMS, EVENTS
 from triage.objects import JobSet
 from triage.policy.decide import Decision, decide
+from triage.policy.model import Action
 from triage.policy.readiness import PROOF_LASTS, wait_for
 
 
@@ -47,7 +48,7 @@ class LastLook:
         if await self._claim_exists(cached, asked):
             return None
         await self._catch_up_on_events(record, asked)
-        snapshot = await self._reread(record, cached)
+        snapshot = await self._reread(record, cached, asked.rule.action)
         decision = self._decide(record, snapshot, asked) if snapshot else None
         if snapshot is None or decision is None:
             return None
@@ -67,8 +68,12 @@ class LastLook:
         until = max(each.subject.created for each in (snapshot, *by_id))
         return Confirmed(snapshot, decision, Route(route.action, structs.replace(route.gang, until=until)), members)
 
-    async def _reread(self, record: Record, cached: Snapshot) -> Snapshot | None:
-        live = await self._live.reread(record.subject)
+    async def _reread(self, record: Record, cached: Snapshot, action: Action) -> Snapshot | None:
+        # Where the one write goes to the Job, its precondition proves that our copy is the live one.
+        spared = not record.failures and _one_write_to_job(cached, action)
+        live = await self._live.reread(cached.subject, cached.job if spared else None)
+        if live and spared and not _one_write_to_job(live, action):
+            live = await self._live.reread(cached.subject)
         if live is None:
             return None
         live = replace(live, evidence=record.evidence, namespace_labels=cached.namespace_labels)
@@ -125,3 +130,8 @@ class LastLook:
             if why:
                 return f"the gang's {member.subject.KIND.lower()} {member.subject.metadata.name} is protected: {why}"
         return None
+
+
+def _one_write_to_job(snapshot: Snapshot, action: Action) -> bool:
+    job = snapshot.job
+    return action is Action.FAIL_JOB and job is not None and not job.owner and anchor_of(snapshot, action) is job

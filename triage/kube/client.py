@@ -18,6 +18,7 @@ from triage.kube.credentials import Access, Credentials
 from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import RateLimit
+from triage.kube.proxies import proxy_for
 from triage.kube.resources import Resource
 from triage.text import printable
 
@@ -199,6 +200,9 @@ class Client:
         """A new client certificate needs new connections. The old ones stay open for the watches that use them."""
         configuration = credentials.configuration
         configuration.connection_pool_maxsize = 0  # each watch holds a connection, and the workers bound the rest
+        # Left to aiohttp, the proxy and a .netrc would be looked up in a thread for every single request.
+        configuration.trust_env = False
+        configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
         try:
             # By content, since certificates are rotated in place.
             files = (configuration.ssl_ca_cert, configuration.cert_file)

@@ -13,7 +13,7 @@ from triage.kube.resources import Resource
 
 T = TypeVar("T")
 
-PAGE_SIZE = 500
+PAGE_SIZE = 250  # a page is held about three times over while it is read, and sets the peak of memory
 
 
 class _ListMeta(msgspec.Struct, rename={"version": "resourceVersion", "token": "continue"}):

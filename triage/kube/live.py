@@ -28,15 +28,21 @@ class Live:
         found = await self.client.get(resource, namespace, reference.name) if reference else None
         return found if found and reference and found.metadata.uid == reference.uid else None
 
-    async def reread(self, subject: Pod | Job) -> Snapshot | None:
-        """The subject and its owners, with no evidence. None if it, its Job or its JobSet is gone."""
+    async def reread(self, subject: Pod | Job, job: Job | None = None) -> Snapshot | None:
+        """The subject and its owners, with no evidence. None if it, its Job or its JobSet is gone.
+
+        A pod's `job`, if given, is taken as it is.
+        """
         namespace = subject.metadata.namespace
         if isinstance(subject, Job):
             job = await self.read(JOBS, namespace, subject.reference)
             return await self.around(job, job) if job else None
         owner = subject.controller(Job)
-        reads = self.read(PODS, namespace, subject.reference), self.read(JOBS, namespace, owner)
-        pod, job = await asyncio.gather(*reads)
+        read_pod = self.read(PODS, namespace, subject.reference)
+        if job is None:
+            pod, job = await asyncio.gather(read_pod, self.read(JOBS, namespace, owner))
+        else:
+            pod = await read_pod
         if pod is None and subject.deleting:
             pod = subject  # it can no longer recover, so what we last saw of it stands
         return (

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 import aiohttp
@@ -16,6 +17,7 @@ from triage.kube.listing import Query, latest_version, pages
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import backoff
 from triage.kube.resources import EVENTS
+from triage.objects import Object
 from triage.text import printable
 
 T = TypeVar("T")
@@ -71,6 +73,11 @@ class _Change(msgspec.Struct, gc=False):
     object: msgspec.Raw
 
 
+class _Decoded(msgspec.Struct, Generic[T], gc=False):
+    type: str
+    object: T
+
+
 class Watcher(Generic[T]):
     def __init__(
         self, client: Client, query: Query[T], sink: Sink[T], *, optional: bool = False, seconds: float = WATCH_SECONDS
@@ -85,6 +92,7 @@ class Watcher(Generic[T]):
         self._version_at = 0.0
         self._current_from = self._current_until = 0.0
         self._failures = 0
+        self._decoder = msgspec.json.Decoder(_Decoded[query.resource.type])  # type: ignore[name-defined]  # it varies
 
     @property
     def current(self) -> bool:
@@ -188,6 +196,14 @@ class Watcher(Generic[T]):
         return ""
 
     def _apply(self, line: bytes, *, watched: bool) -> None:
+        # Nearly every line is an ordinary update, and is read in one pass. Any trouble is met again below.
+        with suppress(Exception):
+            usual = self._decoder.decode(line)
+            version = usual.object.metadata.resource_version if isinstance(usual.object, Object) else ""
+            if version and usual.type in ("ADDED", "MODIFIED"):
+                self._sink.put(usual.object, watched=watched)
+                self._version, self._version_at = version, self.heard
+                return
         try:
             change = decode_deep(line, _Change)
             if change.type == "ERROR":

@@ -33,7 +33,7 @@ async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
     if "replayed" in parts:
         await replayed.at_the_limit(copies, scaled(150_000))
         await replayed.cost_of_each(copies, scaled(20_000))
-        await replayed.churn(copies, scaled(36_000))  # ten a second for an hour
+        await replayed.churn(copies, scaled(108_000))  # ten a second for three hours
     async with connected(cluster) as load:
         if "mass" in parts:
             await reaction.mass_ending(cluster, load, scaled(5_000))

@@ -1,4 +1,4 @@
-"""Memory on a replayed stream: at Kubernetes' limit of pods, for each stuck pod, and over an hour's churn.
+"""Memory on a replayed stream: at Kubernetes' limit of pods, for each stuck pod, and over hours of churn.
 
 The controller does a dry run, since a replay cannot take writes.
 """

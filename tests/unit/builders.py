@@ -3,9 +3,14 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+from triage.actions.breaker import Breaker
+from triage.actions.budgets import Budgets
+from triage.actions.gate import Gate
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.evidence import evidence_in, file_evidence
 from triage.diagnosis.model import Snapshot
+from triage.kube.client import Client
+from triage.kube.credentials import Access
 from triage.objects import Event, Job, JobSet, Pod, convert
 from triage.policy.library import Library
 from triage.policy.reading import read_text
@@ -133,3 +138,16 @@ def policy(*rules, namespace="ml", name="team", **spec):
 
 def scope(*policies, namespace="ml", labels=None):
     return Library(policies).scope(namespace, labels)
+
+
+def dry_gate(breaker=None):
+    """A gate with no limits, and no cluster behind it."""
+    return Gate(
+        Client(Access()),
+        dry_run=True,
+        protected_namespaces=set(),
+        budgets=Budgets(0, 0),
+        breaker=breaker or Breaker(0, timedelta(0)),
+        leading=lambda: True,
+        staleness=lambda namespace: "",
+    )

@@ -4,6 +4,7 @@
 same code serves the first attempt, a retry, and a controller that has only just started.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -18,7 +19,7 @@ from triage.actions.successes import has_succeeded
 from triage.actions.verdict import RECHECK_FOR, Verdict, standing_verdict, verdict_for, written_verdict
 from triage.diagnosis.episodes import diagnosed_condition
 from triage.diagnosis.model import Snapshot
-from triage.kube.errors import ChangedError, KubeError, NotLeaderError
+from triage.kube.errors import ApiError, ChangedError, KubeError, NotLeaderError
 from triage.kube.live import Live
 from triage.kube.resources import PODS
 from triage.objects import Condition, Job, OwnerReference, Pod
@@ -31,7 +32,6 @@ from triage.recent import Recent
 LONGEST_GRACE = timedelta(minutes=5)
 STOP_MARGIN = timedelta(seconds=30)
 _TRIES = 5  # conflicts with the Job controller and the kubelet are routine
-_ATTEMPT = "jobset.sigs.k8s.io/restart-attempt"
 
 
 class Endings:
@@ -156,7 +156,7 @@ class Endings:
     async def _end_members(self, snapshot: Snapshot, verdict: Verdict) -> None:
         if verdict.gang is None:
             return
-        ended = {(snapshot.job or snapshot.subject).key}
+        ended, failure = {(snapshot.job or snapshot.subject).key}, None
         for member in await gang_members(self._live, snapshot.namespace, verdict.gang, verdict.gang.until):
             target = member.job or member.subject
             # The rule's ownerKinds were held against every member before the ending began.
@@ -164,15 +164,22 @@ class Endings:
             if target.key in ended or unfit or already_decided(member) or _is_later_attempt(member, snapshot):
                 continue
             ended.add(target.key)
-            if not (member.job and await has_succeeded(self._live.client, member.job, member.pod)):
+            try:
                 await self._end_member(member, _for_member(verdict, member, leads=False))
+            except ApiError as error:  # one member's refusal must not spare the rest
+                failure = error
+        if failure:
+            raise failure
 
     async def _end_member(self, member: Snapshot, verdict: Verdict) -> None:
         if member.job:
+            if await has_succeeded(self._live.client, member.job, member.pod):
+                return
             member = _with_job(member, await self._gate.seal(member.job, verdict, _failing_at_once(member, verdict)))
         elif member.pod:
             member = replace(member, subject=await self._gate.seal(member.pod, verdict))
-        await self._finish(member, verdict)
+        with suppress(ApiError):  # it carries the verdict now, and is retried by itself
+            await self._finish(member, verdict)
 
     async def _fail_owners(
         self, snapshot: Snapshot, pod: Pod | None, verdict: Verdict, now: datetime
@@ -218,12 +225,12 @@ def _is_later_attempt(member: Snapshot, carrier: Snapshot) -> bool:
     """Ending one member may restart its JobSet, whose new Jobs carry the gang's id and can be of the same second."""
     if not (member.job and carrier.job and member.job_set) or member.job.owner != carrier.job.owner:
         return False
-    return member.job.metadata.labels.get(_ATTEMPT) != carrier.job.metadata.labels.get(_ATTEMPT)
+    return member.job.attempt != carrier.job.attempt
 
 
 def _for_member(verdict: Verdict, member: Snapshot, *, leads: bool) -> Verdict:
-    started = member.job.status.start_time if member.job else None
-    return structs.replace(verdict, job_started=started, gang=verdict.gang if leads else None)
+    started, attempt = (member.job.status.start_time, member.job.attempt) if member.job else (None, None)
+    return structs.replace(verdict, job_started=started, attempt=attempt, gang=verdict.gang if leads else None)
 
 
 def _with_job(snapshot: Snapshot, job: Job) -> Snapshot:

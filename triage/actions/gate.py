@@ -58,7 +58,8 @@ class Gate:
             return Hold("stale", stale, 2)
         if decision.held:
             return Hold("policy", decision.held, 300)
-        if self.breaker.is_open(cause := decision.diagnosis.cause):
+        # Its owner has replaced the template, and the old run would otherwise keep the breaker open by itself.
+        if self.breaker.is_open(cause := decision.diagnosis.cause) and not decision.rule.match.superseded:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
         if wait := self.budgets.wait(namespace, time.monotonic()):
             return Hold("budget", "too many workloads have been ended in the last minute", wait)
@@ -71,6 +72,7 @@ class Gate:
         namespace = snapshot.namespace
         if not (decision.enforced and isinstance(self.route(snapshot, decision), Route)):
             raise ChangedError(409, "the ending is not allowed")
+        self._check_started(snapshot.job)
         if hold := self.hold(namespace, decision):
             raise ChangedError(409, hold.why)
         self.budgets.spend(namespace, time.monotonic())
@@ -84,8 +86,10 @@ class Gate:
     async def seal(self, obj: T, verdict: Verdict, conditions: Sequence[Condition] = ()) -> T:
         """Extend an ending that has begun to another object: the pod's Job, or a member of its gang."""
         self._refuse_if(obj.metadata.namespace in self.protected_namespaces, "its namespace is protected")
-        if isinstance(obj, Job) and any(condition.type == "FailureTarget" for condition in conditions):
-            self._check_may_fail(obj)
+        if isinstance(obj, Job):
+            self._check_started(obj)
+            if any(condition.type == "FailureTarget" for condition in conditions):
+                self._check_may_fail(obj)
         return await self._writer.set_status(obj, [verdict.seal(), *conditions], {ANNOTATION: verdict.text}, {})
 
     async def note_on_job(self, job: Job, verdict: Verdict) -> Job:
@@ -130,9 +134,11 @@ class Gate:
             raise NotLeaderError("this is a dry run" if self.dry_run else "this replica is not the leader")
 
     def _check_may_fail(self, job: Job) -> None:
-        # Without a start time the Job controller cannot finish the Job, and it would hang for good.
-        unfit = job.decided or job.status.start_time is None or job_protection(job)
-        self._refuse_if(bool(unfit), "the Job cannot be failed")
+        self._refuse_if(bool(job.decided or job_protection(job)), "the Job cannot be failed")
+
+    def _check_started(self, job: Job | None) -> None:
+        """A verdict is tied to the start time, and a Job that is failed without one hangs for good."""
+        self._refuse_if(job is not None and job.status.start_time is None, "the Job has no start time yet")
 
     def _verdict_on(self, obj: Pod | Job) -> Verdict:
         self._refuse_if(obj.metadata.namespace in self.protected_namespaces, "its namespace is protected")

@@ -35,8 +35,8 @@ def already_decided(snapshot: Snapshot) -> bool:
     if not (job and job_set):
         return False
     verdict = written_verdict(job_set)  # perhaps from a sibling Job, through which the whole set is being failed
-    this_run = job.status.start_time or job.created
-    return job_set.finished or bool(verdict and verdict.action is Action.FAIL_JOB_SET and verdict.time >= this_run)
+    this_run = verdict and verdict.attempt == job.attempt and verdict.time >= (job.status.start_time or job.created)
+    return job_set.finished or bool(verdict and this_run and verdict.action is Action.FAIL_JOB_SET)
 
 
 def job_protection(job: Job) -> str | None:
@@ -56,8 +56,7 @@ def job_set_protection(job_set: JobSet, job: Job) -> str | None:
         return "the JobSet is being deleted"
     if job_set.spec.managed_by not in ("", "jobset.sigs.k8s.io/jobset-controller"):
         return f"the JobSet is managed by {job_set.spec.managed_by}"
-    attempt = job.metadata.labels.get("jobset.sigs.k8s.io/restart-attempt", "")
-    if attempt.isdecimal() and int(attempt) < job_set.status.restarts:
+    if job.attempt is not None and job.attempt < job_set.status.restarts:
         return "the Job belongs to an earlier attempt of its JobSet"
     return None
 

@@ -39,6 +39,7 @@ class Verdict(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
     hint: str = ""
     time: Time
     job_started: Time | None = None  # which run of the Job it is about: resuming a suspended Job starts another
+    attempt: int | None = None  # and which of its JobSet
     gang: Gang | None = None  # only on the one member from which the others are ended
 
     @property
@@ -73,6 +74,7 @@ def verdict_for(snapshot: Snapshot, decision: Decision, action: Action, now: dat
         hint=printable(decision.rule.hint),
         time=now,
         job_started=snapshot.job.status.start_time if snapshot.job else None,
+        attempt=snapshot.job.attempt if snapshot.job else None,
     )
 
 

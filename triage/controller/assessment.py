@@ -103,7 +103,7 @@ def _has_recovered(snapshot: Snapshot) -> bool:
     """For a subject with no diagnosis. A pod that is only being deleted, or has only stopped failing, has not."""
     subject = snapshot.subject
     if isinstance(subject, Job):
-        return subject.status.active > 0 or subject.successful
+        return subject.status.ready > 0 or subject.successful
     if subject.status.phase == "Failed":
         return snapshot.job is not None and snapshot.job.successful
     running = subject.status.phase == "Running" and not subject.deleting and not standing_verdict(subject)

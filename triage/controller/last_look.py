@@ -10,6 +10,7 @@ from triage.actions.gate import Gate
 from triage.actions.members import gang_members
 from triage.actions.protections import already_decided, protection
 from triage.actions.routes import NoRoute, Route, anchor_of
+from triage.actions.verdict import standing_verdict
 from triage.controller.assessment import Assessor
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.store import Record
@@ -59,9 +60,13 @@ class LastLook:
             return Confirmed(snapshot, decision, route, [])
 
         members = await self._members(snapshot, route.gang)
+        if any(_is_ending(member, route.gang, snapshot) for member in members):
+            return NoRoute("the gang's end is already decided", "moot")
+        members = [member for member in members if not already_decided(member)]
         if why := self._obstacle(members, snapshot, decision):
             return NoRoute(why, "reported")
-        if self._decide(record, snapshot, asked) is None:  # finding the members took time
+        snapshot = await self._reread(record, cached, asked.rule.action)  # finding the members took time
+        if snapshot is None or self._decide(record, snapshot, asked) is None:
             return None
         # A driver's executors are members however late they came, so they must not stretch this over a later run.
         by_id = [each for each in members if not (each.pod and route.gang.is_of_driver(each.pod))]
@@ -101,10 +106,12 @@ class LastLook:
     async def _catch_up_on_events(self, record: Record, decision: Decision) -> None:
         """A failure that reaches us with an old stamp may mean that the watch lags, with good news still to come.
 
-        Otherwise its arrival shows that the watch is current, which spares a list of events for each pod.
+        Otherwise its arrival shows that the watch is current, which spares a list of events for each pod. A pod
+        with no room has no such failure, and a silent watch must not hide that a node is coming.
         """
         failure = decision.diagnosis.failure
-        if failure is None or failure.seen is None or failure.inferred or failure.seen - failure.last <= PROOF_LASTS:
+        late = failure and failure.seen and not failure.inferred and failure.seen - failure.last > PROOF_LASTS
+        if not late and decision.diagnosis.cause != "Unschedulable":
             return
         metadata = record.subject.metadata
         query = Query(EVENTS, metadata.namespace, fields=f"involvedObject.uid={metadata.uid}")
@@ -116,8 +123,7 @@ class LastLook:
         pod = snapshot.pod
         # A finished pod stays around, and must not end a later run that reuses its gang's id.
         until = max(last_change(pod), pod.created) if pod and pod.finished and not snapshot.job else None
-        members = await gang_members(self._live, snapshot.namespace, gang, until)
-        return [member for member in members if not already_decided(member)]
+        return await gang_members(self._live, snapshot.namespace, gang, until)
 
     def _obstacle(self, members: list[Snapshot], culprit: Snapshot, decision: Decision) -> str | None:
         """A gang is ended whole or not at all."""
@@ -130,6 +136,15 @@ class LastLook:
             if why:
                 return f"the gang's {member.subject.KIND.lower()} {member.subject.metadata.name} is protected: {why}"
         return None
+
+
+def _is_ending(member: Snapshot, gang: Gang, culprit: Snapshot) -> bool:
+    """Whether the member carries a verdict on the culprit's gang, which is yet to reach the culprit."""
+    carried = (verdict.gang for obj in (member.pod, member.job) if obj and (verdict := standing_verdict(obj)))
+    return any(
+        each and (each.kind, each.id) == (gang.kind, gang.id) and culprit.subject.created <= each.until
+        for each in carried
+    )
 
 
 def _one_write_to_job(snapshot: Snapshot, action: Action) -> bool:

@@ -16,7 +16,7 @@ from triage.kube.pacing import backoff
 from triage.kube.resources import CLUSTER_POLICIES, POLICIES
 from triage.objects import Meta, convert
 from triage.policy.library import MOST_RULES_PER_NAMESPACE, Library
-from triage.policy.model import Loaded
+from triage.policy.model import Loaded, Problem
 from triage.policy.reading import read_resource
 from triage.text import printable
 
@@ -29,6 +29,7 @@ class _Known:
     revision: tuple[int, int]
     loaded: Loaded
     status: dict[str, Any]
+    unread: bool  # there was no room for it in its namespace
 
 
 class PolicyResources:
@@ -57,17 +58,24 @@ class PolicyResources:
         revision = (metadata.generation, hash(str(obj["metadata"].get("annotations"))))
         key, status = f"{metadata.namespace}/{metadata.uid}", obj.get("status") or {}
         known = self._known.get(key)
-        if known and known.revision == revision:
+        if known and known.revision == revision and not known.unread:
             known.metadata, known.status = metadata, status
             self._queue.add(key)
             return
-        loaded = read_resource(obj)
+        source = f"{POLICIES.kind} {metadata.namespace}/{metadata.name}"
+        if self._library.overfull(metadata.namespace):
+            self._library.remove(source)  # this may be the edit that makes room
+        # Compiled rules are large, and one team must not be able to fill the memory that all share.
+        if unread := bool(self._library.overfull(metadata.namespace)):
+            loaded = Loaded(source, (), (Problem(source, 0, "it has not been read"),), frozenset({metadata.namespace}))
+        else:
+            loaded = read_resource(obj)
         if (other := self._keys.get(loaded.source, key)) != key:
             self.delete(other)  # deleted and made again, so its last good version is not this one's
         self._keys[loaded.source] = key
-        self._known[key] = _Known(metadata, revision, loaded, status)
+        self._known[key] = _Known(metadata, revision, loaded, status, unread)
         self._library.put(loaded)
-        for error in loaded.errors[:5]:
+        for error in () if unread else loaded.errors[:5]:
             log.error("invalid policy", error=str(error))
         self._changed(key, metadata.namespace)
 
@@ -92,7 +100,10 @@ class PolicyResources:
             key, again = await self._queue.take(), None
             self._recount(key.partition("/")[0])
             try:
-                if (known := self._known.get(key)) and self._may_write():
+                known = self._known.get(key)
+                if known and known.unread and not self._library.overfull(known.metadata.namespace):
+                    await self._read_again(key, known)
+                elif known and self._may_write():
                     await self._write_status(known)
                 failures = 0
             except ChangedError:
@@ -118,6 +129,11 @@ class PolicyResources:
                 self._overfull ^= {namespace}
                 self.wake(namespace)
 
+    async def _read_again(self, key: str, known: _Known) -> None:
+        obj = await self._client.get(POLICIES, known.metadata.namespace, known.metadata.name)
+        if obj and self._known.get(key) is known:  # or else the watch has brought, or will bring, something newer
+            self.put(obj, False)
+
     async def _write_status(self, known: _Known) -> None:
         metadata, status = known.metadata, self._status(known)
         if status != known.status:
@@ -135,11 +151,11 @@ class PolicyResources:
         in_force = self._library.good.get(loaded.source)
         rules = sum(len(policy.rules) for policy in in_force.policies) if in_force else 0
         ready, reason, message = "True", "Valid", "The policy is in force."
-        if loaded.errors:
+        if loaded.errors and not known.unread:
             outcome = "The last good version stays in force." if in_force else "Endings in its scope are held."
             errors = "; ".join(error.message for error in loaded.errors[:5])
             ready, reason, message = "False", "Invalid", f"{printable(errors)}. {outcome}"
-        elif metadata.namespace in self._overfull:
+        elif known.unread or metadata.namespace in self._overfull:
             # With the count in it, each further policy would have every status in the namespace written again.
             limit = f"The namespace has over {MOST_RULES_PER_NAMESPACE} rules, so its endings are held."
             ready, reason, message = "False", "TooManyRules", limit

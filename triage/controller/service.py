@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 
 import structlog
 
@@ -29,6 +29,7 @@ from triage.controller.reconcile import Reconciler
 from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
+from triage.controller.turns import Turns
 from triage.controller.watches import Watches
 from triage.controller.workers import Workers
 from triage.kube.client import Client
@@ -101,7 +102,9 @@ class Service:
         reporter = Reporter(gate, live, metrics)
         self._assessor = assessor = Assessor(store, self._library, gate, metrics, started)
         last_look = LastLook(live, assessor, gate, PolicyCheck(client, self._policies, self._library, settings))
-        self._enforcer = Enforcer(gate, last_look, Endings(gate, live, reporter), reporter, metrics, started)
+        self._enforcer = Enforcer(
+            gate, last_look, Endings(gate, live, reporter), reporter, metrics, Turns(self._queue.add), started
+        )
         self._workers = Workers(self._queue, store, Reconciler(store, assessor, self._enforcer, reporter, gate, live))
         metrics.set_leading(self._leading())
 
@@ -152,9 +155,9 @@ class Service:
         )
 
     def _policy_validity(self) -> Iterator[tuple[str, str, bool]]:
-        library, overfull = self._library, cache(self._library.overfull)
+        library = self._library
         for source in library.good | library.invalid:
             good = library.good.get(source)
             namespaces = {policy.namespace or "" for policy in good.policies} if good else library.invalid[source].scope
             for namespace in namespaces or {""}:
-                yield namespace, source, source not in library.invalid and not overfull(namespace)
+                yield namespace, source, source not in library.invalid and not library.overfull(namespace)

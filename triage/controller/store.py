@@ -180,8 +180,10 @@ class Store:
             self._prune(key)
 
     def forget(self, key: str) -> None:
-        subject = self.records.pop(key).subject
-        if isinstance(subject, Pod):
+        record = self.records.pop(key)
+        if isinstance(subject := record.subject, Pod):
+            if record.would_end and (job := self._job_of(subject)):  # the Job may yet recover, with another pod
+                self._track(job.key, job, record.news_at).would_end += record.would_end
             self._unlink(subject)
         self._prune(key)
 

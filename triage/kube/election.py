@@ -40,7 +40,7 @@ class Election:
     async def run(self, on_change: Callable[[], None]) -> None:
         period, announced = self._seconds / 7.5, False
         while True:
-            was_leading = self.leading
+            held_until = self._leading_until
             try:
                 async with asyncio.timeout(self._seconds / 3):
                     await self._try()
@@ -50,7 +50,8 @@ class Election:
                     log.warning("cannot create the lease", lease=self._name, error=str(error))
             except (KubeError, TimeoutError) as error:
                 log.warning("cannot reach the lease", lease=self._name, error=str(error) or "timed out")
-            if self.leading != announced or self.leading != was_leading:
+            lapsed = announced and time.monotonic() >= held_until  # however briefly, work may have been set aside
+            if self.leading != announced or lapsed:
                 announced = self.leading
                 log.info("leading" if announced else "standing by", identity=self._identity)
                 on_change()

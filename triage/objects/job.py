@@ -91,6 +91,12 @@ class Job(Object, frozen=True):
             return Template()
 
     @property
+    def attempt(self) -> int | None:
+        """How often its JobSet had restarted when it was made."""
+        label = self.metadata.labels.get("jobset.sigs.k8s.io/restart-attempt", "")
+        return int(label) if label.isdecimal() else None
+
+    @property
     def succeeded(self) -> int:
         return self.status.succeeded + len(self.status.uncounted_terminated_pods.succeeded)
 

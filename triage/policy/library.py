@@ -30,6 +30,7 @@ class Library:
         self.good: dict[str, Loaded] = {}
         self.invalid: dict[str, Loaded] = {}
         self._index: dict[str | None, list[Policy]] | None = None
+        self._rules: dict[str | None, int] = {}  # by namespace
         for loaded in sources:
             self.put(loaded)
 
@@ -37,12 +38,14 @@ class Library:
         if loaded.errors:
             self.invalid[loaded.source] = loaded
         else:
-            self.invalid.pop(loaded.source, None)
+            self.remove(loaded.source)
             self.good[loaded.source] = loaded
+            self._count(loaded, 1)
         self._index = None
 
     def remove(self, source: str) -> None:
-        self.good.pop(source, None)
+        if loaded := self.good.pop(source, None):
+            self._count(loaded, -1)
         self.invalid.pop(source, None)
         self._index = None
 
@@ -57,7 +60,7 @@ class Library:
 
     def overfull(self, namespace: str) -> str:
         """Why the namespace's own policies are set aside, if they are."""
-        count = sum(len(policy.rules) or 1 for policy in self.policies(namespace))
+        count = self._rules.get(namespace, 0)
         if count <= MOST_RULES_PER_NAMESPACE:
             return ""
         return f"namespace {namespace} has {count} rules, and the limit is {MOST_RULES_PER_NAMESPACE}"
@@ -84,6 +87,11 @@ class Library:
             paused_by_team=pauses.get(namespace, ""),
             incomplete=incomplete,
         )
+
+    def _count(self, loaded: Loaded, sign: int) -> None:
+        for policy in loaded.policies:
+            if count := self._rules.pop(policy.namespace, 0) + sign * (len(policy.rules) or 1):
+                self._rules[policy.namespace] = count
 
 
 def _selects(policy: Policy, namespace: str, labels: Mapping[str, str] | None) -> bool | None:

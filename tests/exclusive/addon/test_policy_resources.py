@@ -121,7 +121,9 @@ def test_enormous_policies_hold_their_own_team_alone_and_further_ones_rewrite_no
     readiness(api, first)
     ns.create(policy(END_TYPOS, ns.name, name="one-more"))
     before = readiness(api, first, "TooManyRules")
-    readiness(api, ns.create(policy(END_TYPOS, ns.name, name="two-more")), "TooManyRules")
+    unread = ns.create(policy(END_TYPOS, ns.name, name="two-more"))
+    readiness(api, unread, "TooManyRules")
+    assert ns.get("TriagePolicy", "two-more")["status"]["rules"] == 0  # it takes up no memory
 
     readiness(api, other.create(policy(END_TYPOS, other.name)))
     typo(other)
@@ -130,6 +132,7 @@ def test_enormous_policies_hold_their_own_team_alone_and_further_ones_rewrite_no
 
     ns.delete("TriagePolicy", "big-1")
     readiness(api, first)
+    readiness(api, unread)
 
 
 def test_a_namespaces_labels_bring_it_into_a_policy_and_out_again(api, ns, new_namespace, controller):

@@ -3,8 +3,10 @@ import pytest
 from tests.unit import builders as b
 from tests.unit.builders import condition, exited, job, job_set, owner, pod, snapshot, waiting
 from triage.actions.routes import NoRoute, route_for
+from triage.actions.verdict import ANNOTATION, Verdict
 from triage.diagnosis.causes import Category
 from triage.policy.decide import Decision
+from triage.policy.model import Action
 
 BAD = waiting("InvalidImageName", b.BAD_NAME)
 IN_JOB = pod(BAD, owner=owner("Job"))
@@ -70,6 +72,15 @@ def test_what_is_never_ended(seen, action):
 )
 def test_a_job_whose_end_is_decided_is_left_to_it(decided):
     assert outcome(snapshot(IN_JOB, job=decided)) == "moot"
+
+
+@pytest.mark.parametrize(("attempt", "expected"), [(1, "moot"), (0, "FailJob")])
+def test_a_verdict_on_the_set_decides_only_its_own_attempt(attempt, expected):
+    given = Verdict(category="c", cause="c", rule="r", action=Action.FAIL_JOB_SET, time=b.T0, attempt=attempt)
+    restarted = job_set(counts={"restarts": 1}, annotations={ANNOTATION: given.text})
+    child = job(owner=owner("JobSet"), labels={"jobset.sigs.k8s.io/restart-attempt": "1"})
+
+    assert outcome(snapshot(IN_JOB, job=child, job_set=restarted)) == expected
 
 
 @pytest.mark.parametrize(("kinds", "expected"), [(["Deployment"], "FailPod"), (["StatefulSet"], "protected")])

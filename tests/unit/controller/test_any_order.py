@@ -1,20 +1,13 @@
 """Feeds the store and the assessor any history of updates, and checks each ending that they would let through."""
 
-from datetime import timedelta
-
 import time_machine
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.unit import builders as b
 from tests.unit.builders import event, exited, pod, running, status, waiting
-from triage.actions.breaker import Breaker
-from triage.actions.budgets import Budgets
-from triage.actions.gate import Gate
 from triage.controller.assessment import Assessor
 from triage.controller.store import Store
-from triage.kube.client import Client
-from triage.kube.credentials import Access
 from triage.policy.library import Library
 from triage.policy.readiness import wait_for
 from triage.telemetry.metrics import Metrics
@@ -55,16 +48,7 @@ checked = settings(
 def endings(history, *policies):
     """Yield each ending that is due and proven, with the steps up to it as (time, name, watched)."""
     store = Store(lambda key: None)
-    gate = Gate(
-        Client(Access()),
-        dry_run=True,
-        protected_namespaces=set(),
-        budgets=Budgets(0, 0),
-        breaker=Breaker(0, timedelta(0)),
-        leading=lambda: True,
-        staleness=lambda namespace: "",
-    )
-    assessor = Assessor(store, Library(policies), gate, Metrics(lambda: None), b.at(-1))
+    assessor = Assessor(store, Library(policies), b.dry_gate(), Metrics(lambda: None), b.at(-1))
     now, past = 0, []
     with time_machine.travel(b.T0, tick=False) as clock:
         for count, (pause, name, skew, watched) in enumerate(history):

@@ -49,6 +49,16 @@ def test_a_failed_pod_is_kept_for_as_long_as_its_job_is_active(store, woken):
     assert store.job_keys() == []
 
 
+def test_a_would_be_ending_passes_to_the_job_when_its_pod_goes(store):
+    store.put_job(b.job(), False)
+    store.put_pod(FAILED, False)
+    store.records[FAILED.key].would_end = (("team/r1", "ExitCode"),)
+
+    store.forget(FAILED.key)
+
+    assert store.records[b.job().key].would_end == (("team/r1", "ExitCode"),)
+
+
 def test_an_event_that_comes_before_its_pod_is_not_lost(store):
     store.put_event(event("FailedMount", b.NO_SECRET_VOLUME), True)
     store.put_pod(MOUNTING, True)

@@ -21,6 +21,7 @@ paused: false
 namespaceRules: {}
 
 # Further policy files by name, as text. These may hold ClusterTriagePolicies.
+# To bring your own policy named `default`, set defaultPolicy.enabled to false.
 clusterRules: {}
 
 # Reach.

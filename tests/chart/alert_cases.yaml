@@ -46,12 +46,22 @@ TriageWorkloadsEnded:
     at: {43: [], 50: []}
 
 TriagePolicyInvalid:
-  - case: fires until the policy is mended
+  - case: fires until the policy is mended, and not for a cluster-wide one
     series:
+      'triage_policy_valid{source="ClusterTriagePolicy canary"}': 0x20
       'triage_policy_valid{namespace="ml",source="TriagePolicy ml/training"}': 0x10 1x10
       'triage_policy_valid{namespace="etl",source="TriagePolicy etl/fine"}': 1x20
     description: TriagePolicy ml/training is not in force as written.
     at: {4: [], 6: [{namespace: ml, source: TriagePolicy ml/training}], 12: []}
+
+TriageClusterPolicyInvalid:
+  - case: fires until the policy is mended, and not for a team's
+    series:
+      'triage_policy_valid{source="ClusterTriagePolicy canary"}': 0x10 1x10
+      'triage_policy_valid{source="/etc/pod-triage/default.yaml"}': 1x20
+      'triage_policy_valid{namespace="ml",source="TriagePolicy ml/training"}': 0x20
+    description: ClusterTriagePolicy canary is not in force as written, and may hold endings in every namespace.
+    at: {4: [], 6: [{source: ClusterTriagePolicy canary}], 12: []}
 
 TriageControllerAbsent:
   - case: fires once the last replica has been gone for five minutes, whatever other releases do

@@ -85,6 +85,18 @@ def test_every_alert_has_cases_and_a_runbook_section_that_its_link_leads_to():
         assert rule["annotations"]["runbook_url"] == f"docs/alerts.md#{name.lower()}"
 
 
+def test_nothing_that_tenants_can_cause_is_critical():
+    critical = {name for name, rule in alerts().items() if rule["labels"]["severity"] == "critical"}
+    assert critical == {"TriageControllerAbsent", "TriageNoLeader"}
+
+
+def test_every_alert_for_a_team_has_a_namespace_to_route_by_and_a_cluster_policys_goes_to_the_platform():
+    for name, rule in alerts().items():
+        if rule["labels"]["audience"] == "team":
+            assert all("namespace" in labels for case in CASES[name] for at in case["at"].values() for labels in at)
+    assert alerts()["TriageClusterPolicyInvalid"]["labels"]["audience"] == "platform"
+
+
 def test_every_metric_that_an_alert_the_dashboard_or_the_manual_names_exists():
     queries = [rule["expr"] for rule in alerts().values()] + dashboard_queries() + manual_queries()
     series = {name + suffix for name, type_ in exported().items() for suffix in SUFFIXES.get(type_, [""])}

@@ -75,6 +75,12 @@ def test_a_teams_bad_file_holds_that_team_alone(tmp_path, text):
     assert [policy.name for policy in loaded.scope("ml", {})] == ["training", "default"]
 
 
+def test_a_default_policy_of_ones_own_is_in_force_once_the_charts_is_off(tmp_path):
+    own = {"default": (ROOT / "rules/default.yaml").read_text()}
+    scope = library(tmp_path, clusterRules=own, defaultPolicy={"enabled": False}).scope("ml", {})
+    assert ([policy.name for policy in scope], scope.incomplete) == (["default"], "")
+
+
 def test_users_text_arrives_as_written():
     text = '  {{ fail "run" }} $x <no value\\> é\r\n---\nkind: Secret\n\t\n\n'
     objects = render(namespaceRules={"ml": {"a": text}}, clusterRules={"b": text}, podAnnotations={"c": text})
@@ -121,6 +127,7 @@ def test_the_releases_namespace_is_protected_unless_it_is_watched_by_name(values
         ({"replicaCount": 2}, "replicaCount"),
         ({"defaultPolicy": {"mode": "enforce"}}, "mode"),
         ({"defaultPolicy": {"mode": "Enforce", "enabled": False}}, "defaultPolicy.enabled"),
+        ({"clusterRules": {"default": ""}}, "clusterRules.default does not replace"),
         ({"paused": "false"}, "paused"),
         ({"budgets": {"cluster": -1}}, "cluster"),
         ({"budgets": {"clusters": 1}}, "clusters"),

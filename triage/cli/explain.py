@@ -116,7 +116,7 @@ def explain(
         pages = (detail(*pair, survey, kubectl, verbose) for pair in zip(workloads, explained, strict=True))
         show(["\n\n".join("\n".join(page) for page in pages)])
     else:
-        show(overview(members, entries, survey, kubectl, verbose))
+        show(overview(members, entries, survey, namespace, kubectl, verbose))
     for text in dict.fromkeys([*inventory.gaps, *remarks, *caveats(survey, members, entries, live=not files)]):
         remark(text)
 

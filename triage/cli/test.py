@@ -71,8 +71,11 @@ def _run_path(path: Path) -> Iterator[Result]:
 
 
 def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
-    sources = read_paths([file.parent / path for path in suite.rules])
+    sources = read_paths([file.parent / path for path in suite.rules or (".",)])
     errors = [error for loaded in sources for error in loaded.errors]
+    if errors and not suite.rules:
+        advice = "its whole folder was read as policies; if it holds other files, list the policy files under `rules:`"
+        errors.append(Problem(source, 0, advice))
     if not errors and not any(loaded.policies for loaded in sources):
         errors = [Problem(source, 0, "there are no policies to test; list their files or folders under rules")]
     if errors:

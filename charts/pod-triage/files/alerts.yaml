@@ -35,7 +35,7 @@ groups:
 
       - alert: TriagePolicyInvalid
         expr: |
-          max by (job, namespace, source) (max_over_time(triage_policy_valid{job="pod-triage"}[2m])) == 0
+          max by (job, namespace, source) (max_over_time(triage_policy_valid{job="pod-triage", namespace!=""}[2m])) == 0
         for: 5m
         labels: {severity: warning, audience: team}
         annotations:
@@ -59,6 +59,15 @@ groups:
         annotations:
           summary: No replica of pod-triage holds the Lease.
           description: "{{ $labels.job }} is running, but diagnoses and ends nothing."
+
+      - alert: TriageClusterPolicyInvalid
+        expr: |
+          max by (job, source) (max_over_time(triage_policy_valid{job="pod-triage", namespace=""}[2m])) == 0
+        for: 5m
+        labels: {severity: warning, audience: platform}
+        annotations:
+          summary: A cluster-wide policy is invalid.
+          description: "{{ $labels.source }} is not in force as written, and may hold endings in every namespace."
 
       - alert: TriageWatchStale
         expr: max by (job, instance, resource) (triage_watch_age_seconds{job="pod-triage"}) > 180
@@ -90,7 +99,7 @@ groups:
             ) > 0
           ) >= 3
         for: 5m
-        labels: {severity: critical, audience: platform}
+        labels: {severity: warning, audience: platform}
         annotations:
           summary: One infrastructure fault keeps pods from starting in several namespaces.
           description: "Pods in {{ $value }} namespaces are stuck on {{ $labels.cause }}."

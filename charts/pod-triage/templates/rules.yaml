@@ -5,6 +5,9 @@ The suffix keeps a file that is named "test" from being taken for test cases.
 */ -}}
 {{- $files := dict -}}
 {{- if .Values.defaultPolicy.enabled -}}
+  {{- if hasKey .Values.clusterRules "default" -}}
+    {{- fail "clusterRules.default does not replace the default policy: set defaultPolicy.enabled=false, or give the file and its policy another name" -}}
+  {{- end -}}
   {{- $policy := .Files.Get "files/default-policy.yaml" | fromYaml -}}
   {{- $_ := set $policy.spec "mode" .Values.defaultPolicy.mode -}}
   {{- $_ = set $files "default.yaml" (toYaml $policy) -}}

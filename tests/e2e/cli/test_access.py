@@ -44,6 +44,7 @@ def test_a_viewer_asks_through_kubectl_in_the_contexts_namespace(cluster, ns, tm
     result = run("kubectl", "triage", "explain", "job", "train", kubeconfig=viewer)
     assert f"Create Secret {ns.name}/credentials" in result.stdout, result.stderr
     assert "controller cannot be seen" in result.stderr
+    assert "add --rules" in result.stderr
     assert [each["cause"] for each in entries(kubeconfig=viewer)] == ["MissingSecret"]
     assert entries("--context", "user", kubeconfig=f"{cluster.kubeconfig}:{viewer}") == entries(kubeconfig=viewer)
     assert "cannot list resource" in error_line("-A", kubeconfig=viewer)
@@ -59,7 +60,9 @@ def test_what_cannot_be_seen_is_said(cluster, ns, tmp_path):
 
 def test_a_missing_object_gives_one_line(ns):
     assert error_line("job/absent", "-n", ns.name) == f"Error: there is no Job absent in namespace {ns.name}"
-    assert "There is no namespace absent" in explain("-n", "absent").stderr
+    result = explain("-n", "absent")
+    assert "There is no namespace absent" in result.stderr
+    assert "0 Jobs in namespace absent." in result.stdout
 
 
 def test_a_token_that_is_no_longer_good_gives_one_line(cluster, ns, tmp_path):

@@ -155,3 +155,22 @@ def test_an_invalid_policy_fails_the_run():
     status, output = run("{exitCode: 1}", "{action: None}")
     assert status == 1
     assert output.startswith("team.yaml:1: ")
+
+
+def test_a_manifest_beside_the_policy_gives_the_remedy_which_works():
+    rules()
+    Path("job.yaml").write_text("{apiVersion: batch/v1, kind: Job, metadata: {name: train}}")
+    status, output = run("{cause: MissingSecret}")
+    assert status == 1
+    assert "list the policy files under `rules:`" in output
+    cases = Path("a.test.yaml").read_text()
+    Path("a.test.yaml").write_text(f"rules: [team.yaml]\n{cases}")
+    assert triage("test", "a.test.yaml").exit_code == 0
+    Path("a.test.yaml").write_text(f"rules: [job.yaml]\n{cases}")
+    assert "whole folder" not in triage("test", "a.test.yaml").output
+
+
+def test_a_case_says_when_its_dump_lacks_the_namespace_that_a_policy_selects_by():
+    rules(namespace=None, namespaceSelector={"matchLabels": {"tier": "a"}})
+    Path("a.dump").write_text(json.dumps(listed(stuck())))
+    assert "the dump lacks the Namespace" in run("{dump: a.dump}")[1]

@@ -161,7 +161,7 @@ def test_policies_and_namespaces_in_the_dump_apply():
     cluster = policy([BROKEN], None, name="gold", namespaceSelector={"matchLabels": {"tier": "gold"}})
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "ml", "labels": {"tier": "gold"}}}
     assert entries([stuck(), cluster, namespace])[0]["rule"] == "gold/broken"
-    assert "namespace labels, which cannot be read" in explain([stuck(), cluster]).stderr
+    assert "Policy gold is left out" in explain([stuck(), cluster]).stderr
 
 
 def test_a_policy_file_stands_in_for_the_resource_of_its_name():

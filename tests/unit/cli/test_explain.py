@@ -1,5 +1,7 @@
 """What `explain` says of present faults."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.unit import builders as b
@@ -129,6 +131,53 @@ def test_the_table_previews_what_enforcing_would_end():
     quick = BROKEN | {"after": "30s"}
     assert "would end 1 workload now, and 1 later" in explain(pods, rules(quick)).stdout
     assert "were enforced, they would end 1 more now" in explain(pods, rules(quick, mode="Audit")).stdout
+
+
+@pytest.mark.parametrize("action", ["Report", "Skip"])
+def test_the_preview_counts_an_audit_ending_beside_an_enforced_rule(action):
+    other = rules({"match": BROKEN["match"], "action": action}, namespace=None, name="other")
+
+    def counted(pod, after):
+        text = explain([pod], rules(BROKEN | {"after": after}, mode="Audit"), other).stdout
+        return "were enforced, they would end 1 more now" in text
+
+    assert counted(stuck(), "30s")
+    assert not counted(stuck(), "5m")
+    assert not counted(stuck(owner=b.owner("StatefulSet")), "30s")
+
+
+@pytest.mark.parametrize("spec", [{}, {"mandatory": True}, {"paused": True}], ids=str)
+@pytest.mark.parametrize("operator", ["Exists", "DoesNotExist"])
+def test_a_policy_that_selects_by_unseen_labels_is_left_out_and_holds_nothing(spec, operator):
+    selector = {"matchExpressions": [{"key": "tier", "operator": operator}]}
+    canary = rules(namespace=None, name="canary", namespaceSelector=selector, **spec)
+    result = explain([stuck()], canary, rules(BROKEN | {"after": "30s"}, namespace=None, name="rest"))
+    assert "would end 1 workload now" in result.stdout
+    assert "rest/broken" in result.stdout
+    assert "held" not in result.output
+    assert "Policy canary is left out" in result.stderr
+    assert "pods,jobs,events,namespaces" in result.stderr
+
+
+@pytest.mark.parametrize("label", ["tier", "kubernetes.io/metadata.name"])
+def test_a_selecting_policy_applies_where_its_labels_are_known(label):
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "ml", "labels": {"tier": "ml"}}}
+    canary = rules(namespace=None, name="canary", namespaceSelector={"matchLabels": {label: "ml"}})
+    result = explain([stuck(), namespace] if label == "tier" else [stuck()], canary)
+    assert "canary/broken" in result.stdout
+    assert "left out" not in result.stderr
+
+
+def test_it_never_claims_that_no_rule_at_all_matches():
+    assert entries([stuck()])[0]["note"] == "no rule that can be seen from here matches"
+
+
+def test_an_all_clear_for_nothing_says_where_it_looked_and_what_the_dump_has():
+    result = explain([stuck(), stuck(namespace="etl")], "-n", "mll")
+    assert result.stdout == "Nothing is stuck among 0 pods and 0 Jobs in namespace mll.\n"
+    assert "namespaces are: etl, ml." in result.stderr
+    rules()
+    assert "has no workloads. Give policy files with --rules" in explain(Path("team.yaml").read_text()).stderr
 
 
 def test_an_outage_is_pointed_out():

@@ -44,7 +44,7 @@ class Case:
 @dataclass(frozen=True, slots=True)
 class Suite:
     cases: tuple[Case, ...]
-    rules: tuple[str, ...]  # relative to the file
+    rules: tuple[str, ...]  # relative to the file; with none, its whole folder is read
     namespace: str
 
 

@@ -115,7 +115,7 @@ _SUITE = Record(
         "rules": Key(ListOf(_PATH), "The policy files and folders under test."),
         "namespace": Key(DNS_LABEL, "The namespace of the cases that name none."),
     },
-    lambda values, _: Suite(values["tests"], values.get("rules", (".",)), values.get("namespace", "")),
+    lambda values, _: Suite(values["tests"], values.get("rules", ()), values.get("namespace", "")),
 )
 
 

@@ -12,9 +12,11 @@ from triage.cli.explaining.outlook import Outcome
 from triage.cli.explaining.survey import Survey
 from triage.cli.explaining.targets import Target, parse_targets
 from triage.cli.explaining.trials import trials
+from triage.cli.explaining.unlabelled import needs_labels
 from triage.cli.sources.dumps import DumpError, read_dump
 from triage.diagnosis.causes import Category
 from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.model import Snapshot
 from triage.diagnosis.scheduling import QUEUED_AFTER
 from triage.durations import format_duration
 from triage.objects import Job, Pod
@@ -114,7 +116,7 @@ def _why(case: Case, entry: Entry | None, library: Library) -> list[str]:
     tried = trials(*entry.basis)
     why = [f"{rule.id} {result}" for rule, result in tried if rule.id == wanted != outlook.rule]
     if wanted not in (None, NOTHING, outlook.rule) and not why:
-        why = [_out_of_reach(str(wanted), entry.subject.metadata.namespace, library)]
+        why = [_out_of_reach(str(wanted), entry.basis[1], library)]
     elif wanted is None and outlook.rule is None:
         why = [f"{rule.id} {result}" for rule, result in tried if rule.action == case.expect["action"]]
     if outlook.rule and outlook.due_at:
@@ -126,9 +128,12 @@ def _why(case: Case, entry: Entry | None, library: Library) -> list[str]:
     return why
 
 
-def _out_of_reach(wanted: str, namespace: str, library: Library) -> str:
+def _out_of_reach(wanted: str, snapshot: Snapshot, library: Library) -> str:
+    selecting = filter(needs_labels, library.policies(None))
+    if snapshot.namespace_labels is None and any(rule.id == wanted for policy in selecting for rule in policy.rules):
+        return f"the policy of {wanted} is left out, since the dump lacks the Namespace whose labels it selects by"
     known = [rule.id for loaded in library.good.values() for policy in loaded.policies for rule in policy.rules]
     if wanted in known:
-        return f"the policy of {wanted} does not apply to namespace {namespace}"
+        return f"the policy of {wanted} does not apply to namespace {snapshot.namespace}"
     meant = next((each for each in known if each.endswith(f"/{wanted}")), None) or closest(wanted, known)
     return f"there is no rule {wanted}" + (f'; did you mean "{meant}"?' if meant else "")

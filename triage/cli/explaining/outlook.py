@@ -29,6 +29,14 @@ class Outcome(StrEnum):
     FAILED = "failed"  # with no verdict
 
 
+class AuditedEnding(msgspec.Struct, frozen=True, gc=False):
+    """What an Audit rule would do, were it enforced."""
+
+    action: Action
+    effect: Action
+    due_at: datetime
+
+
 class Outlook(msgspec.Struct, frozen=True, gc=False):
     outcome: Outcome
     rule: str | None = None
@@ -38,7 +46,7 @@ class Outlook(msgspec.Struct, frozen=True, gc=False):
     due_at: datetime | None = None  # when the rule's `after` runs out, whether or not anything follows
     note: str = ""  # why nothing is ended, or what the ending still waits for
     hint: str = ""
-    would_end: bool = False  # an Audit rule that would, were it enforced
+    audited: AuditedEnding | None = None  # the earliest, whichever rule decides
 
     @property
     def act_at(self) -> datetime | None:
@@ -48,13 +56,13 @@ class Outlook(msgspec.Struct, frozen=True, gc=False):
 def outlook_of(snapshot: Snapshot, ruling: Ruling, now: datetime) -> Outlook:
     decision = ruling.deciding
     if decision is None:
-        return Outlook(Outcome.NONE, note="no rule matches")
-    rule, pod = decision.rule, snapshot.pod
-    plain = Outlook(Outcome.SKIP, rule.id, rule.action, rule.mode, hint=rule.hint)
+        return Outlook(Outcome.NONE, note="no rule that can be seen from here matches")
+    rule, audited = decision.rule, _audited(snapshot, ruling, now)
+    plain = Outlook(Outcome.SKIP, rule.id, rule.action, rule.mode, hint=rule.hint, audited=audited)
     if rule.action is Action.SKIP:
         return plain
     plain = replace(plain, due_at=decision.act_at)
-    if pod and pod.finished and not pod.controller(Job) and failed_pod_expiry(pod, now) <= max(now, decision.act_at):
+    if _too_late(snapshot, decision, now):
         return replace(plain, outcome=Outcome.NONE, note="the pod has already ended")
     if rule.action.ends:
         return _ending(plain, snapshot, decision, now)
@@ -63,12 +71,29 @@ def outlook_of(snapshot: Snapshot, ruling: Ruling, now: datetime) -> Outlook:
     return replace(plain, outcome=Outcome.AUDIT, note="the rule is in Audit mode")
 
 
+def _too_late(snapshot: Snapshot, decision: Decision, now: datetime) -> bool:
+    pod = snapshot.pod
+    if pod is None or not pod.finished or pod.controller(Job):
+        return False
+    return failed_pod_expiry(pod, now) <= max(now, decision.act_at)
+
+
+def _audited(snapshot: Snapshot, ruling: Ruling, now: datetime) -> AuditedEnding | None:
+    endings = []
+    for decision in ruling.reports:
+        if decision.rule.action.ends and not _too_late(snapshot, decision, now):
+            route = route_for(snapshot, decision, DEFAULT_NAMESPACES)
+            if not isinstance(route, NoRoute):
+                endings.append(AuditedEnding(decision.rule.action, route.action, decision.act_at))
+    return min(endings, key=lambda each: (each.due_at, -each.action.width), default=None)
+
+
 def _ending(plain: Outlook, snapshot: Snapshot, decision: Decision, now: datetime) -> Outlook:
     route = route_for(snapshot, decision, DEFAULT_NAMESPACES)
     if isinstance(route, NoRoute):
         return replace(plain, outcome=Outcome.NONE if route.result == "moot" else Outcome.PROTECTED, note=route.why)
     if not decision.enforced:
-        return replace(plain, outcome=Outcome.AUDIT, note="the rule is in Audit mode", would_end=True)
+        return replace(plain, outcome=Outcome.AUDIT, note="the rule is in Audit mode")
     if decision.held:
         return replace(plain, outcome=Outcome.HELD, note=decision.held)
     wait = wait_for(decision, max(now, decision.act_at), EPOCH)

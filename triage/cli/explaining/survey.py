@@ -7,7 +7,9 @@ from triage.cli.explaining.aftermath import ended_entry, failed_entry
 from triage.cli.explaining.entries import Entry, present_entries
 from triage.cli.explaining.inventory import Inventory, name_of
 from triage.cli.explaining.targets import Workload
+from triage.cli.explaining.unlabelled import without_label_selectors
 from triage.controller.admission import looks_healthy
+from triage.diagnosis.model import Snapshot
 from triage.objects import CronJob, Job, JobSet, Pod
 from triage.policy.library import Library, Scope
 
@@ -23,6 +25,7 @@ def in_order(workloads: Iterable[Workload]) -> list[Member]:
 class Survey:
     def __init__(self, inventory: Inventory, library: Library, now: datetime) -> None:
         self.inventory, self.library, self.now = inventory, library, now
+        self._unlabelled = without_label_selectors(library)
         self._scopes: dict[str, Scope] = {}
 
     def members(self, workloads: Iterable[Workload]) -> list[Member]:
@@ -40,9 +43,7 @@ class Survey:
                     ended[id(member)] = entry
             elif isinstance(member, Job) or (isinstance(member, Pod) and not looks_healthy(member, self.now)):
                 snapshot = self.inventory.snapshot(member)
-                if snapshot.namespace not in self._scopes:
-                    self._scopes[snapshot.namespace] = self.library.scope(snapshot.namespace, snapshot.namespace_labels)
-                present += present_entries(snapshot, self._scopes[snapshot.namespace], self.now)
+                present += present_entries(snapshot, self._scope(snapshot), self.now)
         return present + self._once(ended)
 
     def explained(self, workload: Workload) -> list[Entry]:
@@ -59,6 +60,12 @@ class Survey:
             if asked and id(member) not in told and not (isinstance(member, JobSet) and entries):
                 entries += filter(None, [failed_entry(member, self.inventory, self.now)])
         return entries
+
+    def _scope(self, snapshot: Snapshot) -> Scope:
+        namespace, labels = snapshot.namespace, snapshot.namespace_labels
+        if namespace not in self._scopes:
+            self._scopes[namespace] = (self._unlabelled if labels is None else self.library).scope(namespace, labels)
+        return self._scopes[namespace]
 
     def _members(self, workload: Workload) -> Iterator[Member]:
         if not isinstance(workload, CronJob):

@@ -14,12 +14,18 @@ from triage.text import printable
 
 
 def overview(
-    members: Sequence[Member], entries: Sequence[Entry], survey: Survey, kubectl: str, verbose: bool
+    members: Sequence[Member],
+    entries: Sequence[Entry],
+    survey: Survey,
+    namespace: str | None,
+    kubectl: str,
+    verbose: bool,
 ) -> Iterator[str]:
     jobs = [each for each in members if isinstance(each, Job)]
     if not entries:
         pods = sum(isinstance(each, Pod) for each in members)
-        yield f"Nothing is stuck among {count(pods, 'pod')} and {count(len(jobs), 'Job')}."
+        place = f" in namespace {namespace}" if namespace else ""
+        yield printable(f"Nothing is stuck among {count(pods, 'pod')} and {count(len(jobs), 'Job')}{place}.")
     else:
         yield from table(entries, survey.now)
         if verbose:

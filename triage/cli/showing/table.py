@@ -6,7 +6,7 @@ from datetime import datetime
 import click
 
 from triage.cli.explaining.entries import Entry
-from triage.cli.explaining.outlook import Outcome
+from triage.cli.explaining.outlook import AuditedEnding, Outcome, Outlook
 from triage.cli.plurals import count
 from triage.cli.showing.terminal import coloured
 from triage.cli.showing.wording import in_brief, span
@@ -33,21 +33,22 @@ def table(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
 
 def preview(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
     """What enforcing the rules comes to."""
-    due = [entry for entry in entries if entry.outlook.due_at and entry.outlook.due_at <= now]
-    ending = {_ended(entry) for entry in due if entry.outlook.outcome is Outcome.END}
-    later = {_ended(entry) for entry in entries if entry.outlook.outcome is Outcome.END} - ending
-    audited = {_ended(entry) for entry in due if entry.outlook.would_end} - ending
+    enforced = [entry for entry in entries if entry.outlook.outcome is Outcome.END]
+    ending = {_ended(each, each.outlook) for each in enforced if each.outlook.due_at and each.outlook.due_at <= now}
+    later = {_ended(each, each.outlook) for each in enforced} - ending
+    audits = ((entry, entry.outlook.audited) for entry in entries)
+    audited = {_ended(entry, audit) for entry, audit in audits if audit and audit.due_at <= now} - ending
     line = f"These rules would end {count(len(ending), 'workload')} now"
     yield f"{line}, and {len(later):,} later if nothing changes." if later else f"{line}."
     if audited:
         yield f"If the Audit rules were enforced, they would end {len(audited):,} more now."
 
 
-def _ended(entry: Entry) -> tuple[str, str]:
-    subject, action = entry.subject, entry.outlook.action
+def _ended(entry: Entry, by: Outlook | AuditedEnding) -> tuple[str, str]:
+    subject, action = entry.subject, by.action
     job = subject.controller(Job) if isinstance(subject, Pod) and action is not Action.FAIL_POD else None
     name = f"Job/{job.name}" if job else f"{subject.KIND}/{subject.metadata.name}"
-    return subject.metadata.namespace, entry.workload if entry.outlook.effect is Action.FAIL_JOB_SET else name
+    return subject.metadata.namespace, entry.workload if by.effect is Action.FAIL_JOB_SET else name
 
 
 def _groups(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -136,7 +136,7 @@ def test_enormous_policies_hold_their_own_team_alone_and_further_ones_rewrite_no
 
 
 def test_a_namespaces_labels_bring_it_into_a_policy_and_out_again(api, ns, new_namespace, controller):
-    canary, _ = (documents(text)[0] for text in manual.examples(manual.page("rollout.md"), "yaml"))
+    [canary] = (documents(text)[0] for text in manual.examples(manual.page("rollout.md"), "yaml"))
     canary["spec"]["rules"][0]["after"] = "0s"
     labels = canary["spec"]["namespaceSelector"]["matchLabels"]
     control = new_namespace(labels=labels)
@@ -158,7 +158,7 @@ def test_a_namespaces_labels_bring_it_into_a_policy_and_out_again(api, ns, new_n
 
 
 def test_the_manuals_pause_holds_a_teams_endings_until_it_is_deleted(api, ns, controller):
-    _, pause = (documents(text)[0] for text in manual.examples(manual.page("rollout.md"), "yaml"))
+    [pause] = (documents(text)[0] for text in manual.examples(manual.section("safety.md", "Pausing"), "yaml"))
     controller(END_TYPOS)
     apply(pause)
     assert "paused" in readiness(api, pause)["message"]

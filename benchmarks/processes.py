@@ -6,8 +6,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from testcluster.api import Json
@@ -16,14 +17,28 @@ from testcluster.controller import TRIAGE, policy
 LONGEST_WAIT = 1800
 
 
+def _cpu_seconds(stat: str) -> float:
+    fields = stat.rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_by_program() -> Counter[str]:
+    """The milliseconds of CPU so far of each program in the cluster's PID namespace."""
+    spent: Counter[str] = Counter()
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # it has just exited
+            stat = path.read_text()
+            spent[stat.partition("(")[2].rpartition(")")[0]] += round(_cpu_seconds(stat) * 1000)
+    return spent
+
+
 class Process:
     def __init__(self, process: subprocess.Popen[bytes], output: Path) -> None:
         self._process, self._output = process, output
 
     @property
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return _cpu_seconds(Path(f"/proc/{self._process.pid}/stat").read_text())
 
     @property
     def peak_mib(self) -> float:
@@ -35,6 +50,10 @@ class Process:
 
     def lines(self) -> list[str]:
         return self._output.read_text().split("\n")[:-1]
+
+    def count(self, event: str) -> int:
+        """Cheap enough to poll beside a measurement."""
+        return self._output.read_bytes().count(f'"event": "{event}"'.encode())
 
     def logs(self, event: str) -> list[Json]:
         return [json.loads(line) for line in self.lines() if f'"event": "{event}"' in line]

@@ -12,7 +12,7 @@ import msgspec
 
 from benchmarks import samples
 from benchmarks.load import Load, connected, for_each
-from benchmarks.processes import controller, write_kubeconfig
+from benchmarks.processes import controller, cpu_by_program, write_kubeconfig
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
 from testcluster.namespace import Namespace
@@ -56,10 +56,12 @@ async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
         requests = await _requests(load)
         flags = (*NO_LIMITS, f"--namespace={crowd.name}", f"--namespace={other.name}")
         async with controller(kubeconfig, RULES, *flags) as process:
-            await process.until(lambda: len(process.lines()) > count // 10)
+            cpu = cpu_by_program()
+            await process.until(lambda: process.count("ended") > count // 10)
             await load.set_state(other.name, lone["metadata"]["name"], samples.BAD_NAME)
             faulted = time.time()
-            await process.until(lambda: len(process.lines()) > count and len(process.logs("ended")) > count)
+            await process.until(lambda: process.count("ended") > count)
+            profiles = {"the controller": cpu_by_program() - cpu}
             ended = {
                 line["pod"]: datetime.fromisoformat(line["timestamp"]).timestamp() for line in process.logs("ended")
             }
@@ -73,12 +75,16 @@ async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
 
     crowd, pods = await _jobs_with_pods(cluster, load, count, samples.BAD_NAME)
     async with connected(cluster, token) as bare:
-        began = time.time()
+        began, cpu = time.time(), cpu_by_program()
         await for_each(pods, lambda pod: _same_writes(bare, pod, example))
         theirs = count / (time.time() - began)
+        profiles["the bare client"] = cpu_by_program() - cpu
     print(f"{count:,} Jobs stuck at once: {ours:.0f} ended a second, {ours / theirs:.0%} of a bare client's rate")
     print(f"  {requests / (count + 1):.2f} requests per Job, lists and watches included; peak {peak:.0f} MiB")
     print(f"  another namespace's Job was ended after {waited:.2f} s, ahead of {ahead:,} of them")
+    for title, spent in profiles.items():
+        shares = ", ".join(f"{program} {total / count:.1f}" for program, total in spent.most_common(5))
+        print(f"  ms of CPU per Job with {title}: {shares}")
 
 
 async def _same_writes(bare: Load, pod: Json, example: Json) -> None:

@@ -21,8 +21,9 @@ def scene(request):
     return SCENES[request.param]
 
 
-def assert_ended_whole_and_once(ns, scene, proxy):
+def assert_ended_whole_and_once(ns, scene, proxy, meanwhile=lambda: None):
     ns.create(workloads.job("control", workloads.invalid_image(), labels={"role": "control"}))
+    ns.wait_for("the control's end", lambda: meanwhile() or condition(ns.get("Job", "control"), "Failed"))
     ended_once(ns, "control")
     scene.check(ns)
     events = [(each["involvedObject"]["name"], each["count"]) for each in ns.events(reason="TriageEnded")]
@@ -41,9 +42,8 @@ def test_a_controller_killed_after_every_write_finishes_the_ending(ns, proxy, pr
     with proxy.after(succeeded, running.kill, times=math.inf) as kills:
         scene.create(ns)
         ns.wait_for("the ending", lambda: revive() or scene.is_over(ns), 400)
-    revive()
-    assert kills.hits >= scene.writes
-    assert_ended_whole_and_once(ns, scene, proxy)
+        ns.wait_for("a kill for each write", lambda: revive() or kills.hits >= scene.writes)
+    assert_ended_whole_and_once(ns, scene, proxy, revive)  # a write shows before the kill that follows it has landed
 
 
 def test_an_ending_is_finished_though_the_answer_to_every_write_is_lost(ns, proxy, proxied, scene):
@@ -51,7 +51,7 @@ def test_an_ending_is_finished_though_the_answer_to_every_write_is_lost(ns, prox
     with proxy.lose_answer(succeeded) as losses:
         scene.create(ns)
         ns.wait_for("the ending", lambda: scene.is_over(ns))
-    assert losses.hits >= scene.writes
+        struck(losses, scene.writes)
     assert_ended_whole_and_once(ns, scene, proxy)
     assert running.metric("triage_actions_total", result="ended") == 2
 

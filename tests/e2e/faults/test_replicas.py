@@ -46,7 +46,7 @@ def test_a_standby_writes_nothing_and_takes_over_on_sigterm_before_the_lease_run
 
 def test_a_leader_frozen_in_its_last_look_past_its_lease_writes_nothing(ns, proxy, proxied, controller, electing):
     frozen = proxied(*electing(9))
-    freeze = proxy.after(lambda each: each.path.endswith("/jobs/doomed"), lambda: os.kill(frozen.pid, signal.SIGSTOP))
+    freeze = proxy.after(lambda each: "/pods/doomed" in each.path, lambda: os.kill(frozen.pid, signal.SIGSTOP))
     doom(ns)
     struck(freeze)
     try:

@@ -117,7 +117,8 @@ def explain(
         show(["\n\n".join("\n".join(page) for page in pages)])
     else:
         show(overview(members, entries, survey, namespace, kubectl, verbose))
-    for text in dict.fromkeys([*inventory.gaps, *remarks, *caveats(survey, members, entries, live=not files)]):
+    unknowns = caveats(survey, members, entries, live=not files, has_rules=bool(rules))
+    for text in dict.fromkeys([*inventory.gaps, *remarks, *unknowns]):
         remark(text)
 
 

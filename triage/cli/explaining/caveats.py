@@ -14,17 +14,17 @@ from triage.objects import CronJob, Job, Pod
 from triage.policy.library import Scope
 
 
-def caveats(survey: Survey, members: Sequence[Member], entries: Sequence[Entry], *, live: bool) -> Iterator[str]:
+def caveats(
+    survey: Survey, members: Sequence[Member], entries: Sequence[Entry], *, live: bool, has_rules: bool
+) -> Iterator[str]:
     present = [entry.basis for entry in entries if entry.basis]
     if not live and not members:
         yield _contents(survey.inventory)
     if not live and not survey.inventory.has_events and any(map(_may_be_stuck, members)):
         yield "The dump has no events, so faults of volumes, sandboxes and refused pods do not show."
     if present and live:
-        yield (
-            "Policy files given to the controller cannot be seen from here, and its default policy is one. "
-            "To see what they would do, add --rules with a copy, such as pod-triage's rules/default.yaml."
-        )
+        remedy = " To see what they would do, add --rules with a copy, such as pod-triage's rules/default.yaml."
+        yield "Policy files given to the controller cannot be seen from here." + ("" if has_rules else remedy)
     elif present and not survey.library.good:
         yield "No policy was given; add --rules to see which rule would do what."
     if any(snapshot.namespace_labels is None for _, snapshot, _ in present):

@@ -1,5 +1,6 @@
 """How long `triage check` and `triage explain -f` take."""
 
+import compileall
 import statistics
 import subprocess
 import tempfile
@@ -12,10 +13,12 @@ from benchmarks import samples
 from benchmarks.stored import Copies
 from testcluster.controller import TRIAGE
 
-RULES = Path(__file__).parents[1] / "rules" / "default.yaml"
+_CHECKOUT = Path(__file__).parents[1]
+RULES = _CHECKOUT / "rules" / "default.yaml"
 
 
 def command_line(copies: Copies, count: int) -> None:
+    compileall.compile_dir(_CHECKOUT / "triage", quiet=1)  # as pip does, whatever PYTHONDONTWRITEBYTECODE says
     print(f"triage check, one policy: {_seconds('check', RULES):.2f} s")
     with tempfile.NamedTemporaryFile(suffix=".json") as dump:
         for pods in (1, count):  # a quarter of them stuck, each with its own Job

@@ -19,6 +19,10 @@ def typed_list(item):
     return json.dumps({"kind": f"{item['kind']}List", "apiVersion": item["apiVersion"], "items": [bare]})
 
 
+def opening_with(*keys):
+    return json.dumps({"items": [{key: item[key] for key in keys} | item for item in ITEMS], "kind": "List"})
+
+
 FORMS = {
     "yaml": YAML,
     "yaml documents": "# a comment\n---\n" + yaml.dump_all([*ITEMS, None]),
@@ -30,6 +34,11 @@ FORMS = {
     "json joined as yaml": "\n---\n".join(map(json.dumps, ITEMS)),
     "json array": json.dumps(ITEMS),
     "typed lists": "\n".join(map(typed_list, ITEMS)),
+    "one typed list in a list": json.dumps({"items": [json.loads(typed_list(ITEMS[0])), *ITEMS[1:]]}),
+    "keys in kubectl's order": opening_with("apiVersion", "kind"),
+    "keys in the API server's order": opening_with("kind", "apiVersion"),
+    "the kind after the metadata": opening_with("apiVersion", "metadata"),
+    "escaped slashes": JSON.replace("/", "\\/"),
     "lists in a list": json.dumps({"kind": "List", "items": [listed(each) for each in OBJECTS]}),
     "the same objects twice": JSON + JSON,
     **{

@@ -14,8 +14,7 @@ _BETWEEN = re.compile("[\\s\ufeff]*")
 
 
 def documents(data: bytes) -> list[msgspec.Raw]:
-    """Raise UnreadableError for what is neither JSON nor YAML."""
-    data = _as_utf8(data)
+    """Split UTF-8. Raise UnreadableError for what is neither JSON nor YAML."""
     if not _JSON_START.match(data):
         return _from_yaml(data)
     try:
@@ -34,7 +33,8 @@ def documents(data: bytes) -> list[msgspec.Raw]:
         raise UnreadableError(error.lineno, f"invalid JSON: {why}") from None
 
 
-def _as_utf8(data: bytes) -> bytes:
+def as_utf8(data: bytes) -> bytes:
+    """Raise UnreadableError for what is not text."""
     encoding = json.detect_encoding(data)  # by the same signs as YAML
     if encoding == "utf-8" and data.isascii():
         return data

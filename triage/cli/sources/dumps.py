@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from triage.cli.explaining.inventory import Inventory
-from triage.cli.sources.documents import documents
+from triage.cli.sources.documents import as_utf8, documents
 from triage.kube.nesting import decode_deep
 from triage.objects import CronJob, Event, Job, JobSet, Object, Pod, decode
 from triage.policy.model import API_VERSION, Problem
@@ -23,6 +23,8 @@ _TYPES: dict[tuple[str, str], type[Object]] = {
 _BY_KIND = {kind: type_ for (_, kind), type_ in _TYPES.items()}
 _POLICY_KINDS = ("TriagePolicy", "ClusterTriagePolicy")
 _NAMESPACE = re.compile("[-a-z0-9]*")
+# kubectl starts an object with these two keys and the API server with the same two swapped.
+_OPENING = re.compile(rb'\{(?:\s*"(?:apiVersion"\s*:\s*"([\w./-]+)|kind"\s*:\s*"(\w+))"\s*,){2}')
 _WANTED = "give what `kubectl get pods,jobs,events -o json` or `-o yaml` prints"
 
 
@@ -35,21 +37,21 @@ class _Header(msgspec.Struct, rename="camel"):
     kind: str | None = None
     items: list[msgspec.Raw] | None = None
 
+    @property
+    def is_list(self) -> bool:
+        return self.kind.endswith("List") if self.kind else self.items is not None
+
 
 def read_dump(data: bytes, source: str, inventory: Inventory) -> None:
     """Add the dump's objects. One that cannot be read is left out, with a word in `inventory.gaps`."""
     read, skipped = 0, []
     try:
-        found = documents(data)
-        if not found:
-            raise UnreadableError(0, f"it is empty; {_WANTED}")
-        for document in found:
-            for raw, header in _objects(document, _Header()):
-                try:
-                    store(raw, header.api_version or "", header.kind or "", inventory)
-                    read += 1
-                except ValueError as error:
-                    skipped.append(f"{_described(raw, header)}: {error}")
+        for raw, header in _contents(as_utf8(data)):
+            try:
+                store(raw, header.api_version or "", header.kind or "", inventory)
+                read += 1
+            except ValueError as error:
+                skipped.append(f"{_described(raw, header)}: {error}")
     except UnreadableError as error:
         raise DumpError(printable(str(Problem(source, error.line, error.message)))) from None
     except RecursionError:
@@ -93,19 +95,38 @@ def _decoded(raw: msgspec.Raw, type_: type[Object]) -> Object:
         raise
 
 
-def _objects(raw: msgspec.Raw, outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
-    """Unpack lists. The items of a typed list, such as a PodList, take their kind from it."""
-    try:
-        is_array = memoryview(raw)[0] == ord("[")
-        header = _Header(items=_ITEMS.decode(raw)) if is_array else _HEADER.decode(raw)
-    except ValueError:
-        header = outer = _Header()
-    kind = header.kind or ""
-    if not (kind.endswith("List") if kind else header.items is not None):
-        yield raw, header if kind else outer
-        return
-    for item in header.items or ():
-        yield from _objects(item, _Header(header.api_version, kind.removesuffix("List")))
+def _contents(data: bytes) -> Iterator[tuple[msgspec.Raw, _Header]]:
+    """A pass over a large dump takes most of a second, so the usual one, a List in JSON, gets no pass to split it."""
+    with suppress(ValueError, RecursionError):
+        if (header := _HEADER.decode(data)).is_list:
+            return _items(header)
+    if not (found := documents(data)):
+        raise UnreadableError(0, f"it is empty; {_WANTED}")
+    return _items(_Header(items=found))
+
+
+def _items(outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
+    """Unpack a list, and the lists in it. The items of a typed list, such as a PodList, take their kind from it."""
+    inherited = _Header(outer.api_version, (outer.kind or "").removesuffix("List"))
+    for raw in outer.items or ():
+        try:
+            header = _header(raw)
+        except ValueError:
+            yield raw, _Header()
+            continue
+        if header.is_list:
+            yield from _items(header)
+        else:
+            yield raw, header if header.kind else inherited
+
+
+def _header(raw: msgspec.Raw) -> _Header:
+    text = memoryview(raw)
+    if text[0] == ord("["):
+        return _Header(items=_ITEMS.decode(raw))
+    if (opening := _OPENING.match(text)) and all(opening.groups()) and not opening[2].endswith(b"List"):
+        return _Header(opening[1].decode(), opening[2].decode())  # without a pass over the rest
+    return _HEADER.decode(raw)
 
 
 _HEADER = msgspec.json.Decoder(_Header)

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from benchmarks import commands, reaction, replayed
+from benchmarks import commands, mass, reaction, replayed
 from benchmarks.footprint import HealthyPods
 from benchmarks.load import connected
 from benchmarks.stored import Copies
@@ -36,7 +36,7 @@ async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
         await replayed.churn(copies, scaled(108_000))  # ten a second for three hours
     async with connected(cluster) as load:
         if "mass" in parts:
-            await reaction.mass_ending(cluster, load, scaled(5_000))
+            await mass.mass_ending(cluster, load, scaled(5_000))
         healthy = HealthyPods(cluster, load)
         if "footprint" in parts:
             await healthy.grow_to(scaled(5_000))

@@ -1,0 +1,120 @@
+"""How fast the controller ends thousands of Jobs, beside a bare client that makes the same writes."""
+
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from benchmarks import samples
+from benchmarks.load import Load, connected, for_each
+from benchmarks.processes import controller, cpu_by_program, write_kubeconfig
+from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far, until_calm
+from testcluster.api import Json, condition
+from testcluster.cluster import Cluster
+from testcluster.namespace import Namespace
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """One client's go at a crowd of Jobs."""
+
+    writing: float  # seconds until its last write
+    deleting: float  # seconds until the Job controller had deleted the last pod
+    cpu: Counter[str]  # milliseconds by program, while it wrote
+    follow_ups: float  # the controller manager's requests, while it wrote
+
+
+async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
+    """Both clients act as a service account, so that the API server's fairness applies to them, and counts them."""
+    token = _service_account_token(cluster)
+    print(f"{count:,} Jobs stuck at once:")
+    ours, example = await _by_the_controller(cluster, load, token, count)
+    theirs = await _by_a_bare_client(cluster, load, token, count, example)
+    for title, each in (("the controller", ours), ("a bare client", theirs)):
+        print(f"  {title} ends {count / each.writing:.0f} a second; last pod deleted after {each.deleting:.0f} s")
+        shares = ", ".join(f"{program} {total / count:.1f}" for program, total in each.cpu.most_common(4))
+        print(f"    per Job, while it writes: {each.follow_ups / count:.1f} requests by the controller manager")
+        print(f"    ms of CPU: {shares}")
+    writes, pods = theirs.writing / ours.writing, theirs.deleting / ours.deleting
+    print(f"  against the bare client's rate: {writes:.0%} for the writes, {pods:.0%} until the last pod is deleted")
+
+
+async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: int) -> tuple[_Pass, Json]:
+    """Also return one of the Jobs that it ended."""
+    crowd, pods = await jobs_with_pods(cluster, load, count, samples.BAD_NAME)
+    other, [lone] = await jobs_with_pods(cluster, load, 1)
+    with tempfile.TemporaryDirectory() as folder:
+        kubeconfig = write_kubeconfig(Path(folder, "kubeconfig"), cluster.server, token, cluster.ca)
+        requests = await requests_so_far(load)
+        flags = (*NO_LIMITS, f"--namespace={crowd.name}", f"--namespace={other.name}")
+        async with controller(kubeconfig, RULES, *flags) as process:
+            cpu, follow_ups = cpu_by_program(), await requests_so_far(load, "exempt")
+            await process.until(lambda: process.count("ended") > count // 10)
+            await load.set_state(other.name, lone["metadata"]["name"], samples.BAD_NAME)
+            faulted = time.time()
+            await process.until(lambda: process.count("ended") > count)
+            cpu, follow_ups = cpu_by_program() - cpu, await requests_so_far(load, "exempt") - follow_ups
+            deleted = await _last_deletion(crowd, load)
+            ended = {
+                line["pod"]: datetime.fromisoformat(line["timestamp"]).timestamp() for line in process.logs("ended")
+            }
+            began = datetime.fromisoformat(process.logs("watching")[0]["timestamp"]).timestamp()
+            peak = process.peak_mib
+        requests = await requests_so_far(load) - requests
+    waited = ended[lone["metadata"]["name"]] - faulted
+    ahead = sum(when > faulted + waited for when in ended.values())
+    print(f"  {requests / (count + 1):.2f} requests per Job, lists and watches included; peak {peak:.0f} MiB")
+    print(f"  another namespace's Job was ended after {waited:.2f} s, ahead of {ahead:,} of them")
+    example = crowd.get("Job", pods[0]["metadata"]["ownerReferences"][0]["name"])
+    return _Pass(max(ended.values()) - began, deleted - began, cpu, follow_ups), example
+
+
+async def _by_a_bare_client(cluster: Cluster, load: Load, token: str, count: int, example: Json) -> _Pass:
+    crowd, pods = await jobs_with_pods(cluster, load, count, samples.BAD_NAME)
+    async with connected(cluster, token) as bare:
+        follow_ups = await requests_so_far(load, "exempt")
+        began, cpu = time.time(), cpu_by_program()
+        await for_each(pods, lambda pod: _same_writes(bare, pod, example))
+        writing, cpu = time.time() - began, cpu_by_program() - cpu
+        follow_ups = await requests_so_far(load, "exempt") - follow_ups
+    return _Pass(writing, await _last_deletion(crowd, load) - began, cpu, follow_ups)
+
+
+async def _same_writes(bare: Load, pod: Json, example: Json) -> None:
+    namespace, owner = pod["metadata"]["namespace"], pod["metadata"]["ownerReferences"][0]
+    conditions = [condition(example, "podtriage.io/Verdict"), failure := condition(example, "FailureTarget") or {}]
+    patch = {"metadata": {"annotations": example["metadata"]["annotations"]}, "status": {"conditions": conditions}}
+    await bare.send("PATCH", f"/apis/batch/v1/namespaces/{namespace}/jobs/{owner['name']}/status", patch)
+    event = samples.event({"metadata": owner | {"namespace": namespace}}, "ended", failure["message"])
+    event["involvedObject"]["kind"] = "Job"
+    await bare.send("POST", f"/api/v1/namespaces/{namespace}/events", event)
+
+
+async def _last_deletion(namespace: Namespace, load: Load) -> float:
+    """When the Job controller deleted the last pod, to the second. With no kubelet the pods stay, marked.
+
+    Listing takes CPU from the cluster, so it waits for calm.
+    """
+    await until_calm(load)
+    return max(
+        datetime.fromisoformat(metadata["deletionTimestamp"]).timestamp() - int(metadata["deletionGracePeriodSeconds"])
+        for metadata in (pod["metadata"] for pod in namespace.pods())
+    )
+
+
+def _service_account_token(cluster: Cluster) -> str:
+    namespace = Namespace.fresh(cluster.api, "controller")
+    binding = {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": namespace.name},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace.name, "name": "default"}],
+    }
+    cluster.api.create(binding)
+    path = cluster.api.path("ServiceAccount", "default", namespace.name) + "/token"
+    return str(msgspec.json.decode(cluster.api.request("POST", path, {"spec": {}}))["status"]["token"])

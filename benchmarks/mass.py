@@ -12,7 +12,7 @@ import msgspec
 from benchmarks import samples
 from benchmarks.load import Load, connected, for_each
 from benchmarks.processes import controller, cpu_by_program, write_kubeconfig
-from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far, until_calm
+from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
 from testcluster.namespace import Namespace
@@ -22,25 +22,24 @@ from testcluster.namespace import Namespace
 class _Pass:
     """One client's go at a crowd of Jobs."""
 
-    writing: float  # seconds until its last write
-    deleting: float  # seconds until the Job controller had deleted the last pod
-    cpu: Counter[str]  # milliseconds by program, while it wrote
-    follow_ups: float  # the controller manager's requests, while it wrote
+    seconds: float
+    cpu: Counter[str]  # milliseconds, by program
 
 
 async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
-    """Both clients act as a service account, so that the API server's fairness applies to them, and counts them."""
+    """All clients act as a service account, so that the API server's fairness applies to them, and counts them."""
     token = _service_account_token(cluster)
     print(f"{count:,} Jobs stuck at once:")
     ours, example = await _by_the_controller(cluster, load, token, count)
-    theirs = await _by_a_bare_client(cluster, load, token, count, example)
-    for title, each in (("the controller", ours), ("a bare client", theirs)):
-        print(f"  {title} ends {count / each.writing:.0f} a second; last pod deleted after {each.deleting:.0f} s")
+    passes = {
+        "the controller": ours,
+        "a bare client": await _by_a_bare_client(cluster, load, token, count, example, looks=False),
+        "one that reads each pod first": await _by_a_bare_client(cluster, load, token, count, example, looks=True),
+    }
+    for title, each in passes.items():
+        ratio = "" if each is ours else f", of which the controller reaches {each.seconds / ours.seconds:.0%}"
         shares = ", ".join(f"{program} {total / count:.1f}" for program, total in each.cpu.most_common(4))
-        print(f"    per Job, while it writes: {each.follow_ups / count:.1f} requests by the controller manager")
-        print(f"    ms of CPU: {shares}")
-    writes, pods = theirs.writing / ours.writing, theirs.deleting / ours.deleting
-    print(f"  against the bare client's rate: {writes:.0%} for the writes, {pods:.0%} until the last pod is deleted")
+        print(f"  {title}: {count / each.seconds:.0f} a second{ratio}\n    ms of CPU per Job: {shares}")
 
 
 async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: int) -> tuple[_Pass, Json]:
@@ -52,13 +51,12 @@ async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: in
         requests = await requests_so_far(load)
         flags = (*NO_LIMITS, f"--namespace={crowd.name}", f"--namespace={other.name}")
         async with controller(kubeconfig, RULES, *flags) as process:
-            cpu, follow_ups = cpu_by_program(), await requests_so_far(load, "exempt")
+            cpu = cpu_by_program()
             await process.until(lambda: process.count("ended") > count // 10)
             await load.set_state(other.name, lone["metadata"]["name"], samples.BAD_NAME)
             faulted = time.time()
             await process.until(lambda: process.count("ended") > count)
-            cpu, follow_ups = cpu_by_program() - cpu, await requests_so_far(load, "exempt") - follow_ups
-            deleted = await _last_deletion(crowd, load)
+            cpu = cpu_by_program() - cpu
             ended = {
                 line["pod"]: datetime.fromisoformat(line["timestamp"]).timestamp() for line in process.logs("ended")
             }
@@ -70,18 +68,23 @@ async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: in
     print(f"  {requests / (count + 1):.2f} requests per Job, lists and watches included; peak {peak:.0f} MiB")
     print(f"  another namespace's Job was ended after {waited:.2f} s, ahead of {ahead:,} of them")
     example = crowd.get("Job", pods[0]["metadata"]["ownerReferences"][0]["name"])
-    return _Pass(max(ended.values()) - began, deleted - began, cpu, follow_ups), example
+    return _Pass(max(ended.values()) - began, cpu), example
 
 
-async def _by_a_bare_client(cluster: Cluster, load: Load, token: str, count: int, example: Json) -> _Pass:
+async def _by_a_bare_client(
+    cluster: Cluster, load: Load, token: str, count: int, example: Json, *, looks: bool
+) -> _Pass:
     crowd, pods = await jobs_with_pods(cluster, load, count, samples.BAD_NAME)
     async with connected(cluster, token) as bare:
-        follow_ups = await requests_so_far(load, "exempt")
+
+        async def end(pod: Json) -> None:
+            if looks:
+                await bare.send("GET", f"/api/v1/namespaces/{crowd.name}/pods/{pod['metadata']['name']}")
+            await _same_writes(bare, pod, example)
+
         began, cpu = time.time(), cpu_by_program()
-        await for_each(pods, lambda pod: _same_writes(bare, pod, example))
-        writing, cpu = time.time() - began, cpu_by_program() - cpu
-        follow_ups = await requests_so_far(load, "exempt") - follow_ups
-    return _Pass(writing, await _last_deletion(crowd, load) - began, cpu, follow_ups)
+        await for_each(pods, end)
+        return _Pass(time.time() - began, cpu_by_program() - cpu)
 
 
 async def _same_writes(bare: Load, pod: Json, example: Json) -> None:
@@ -92,18 +95,6 @@ async def _same_writes(bare: Load, pod: Json, example: Json) -> None:
     event = samples.event({"metadata": owner | {"namespace": namespace}}, "ended", failure["message"])
     event["involvedObject"]["kind"] = "Job"
     await bare.send("POST", f"/api/v1/namespaces/{namespace}/events", event)
-
-
-async def _last_deletion(namespace: Namespace, load: Load) -> float:
-    """When the Job controller deleted the last pod, to the second. With no kubelet the pods stay, marked.
-
-    Listing takes CPU from the cluster, so it waits for calm.
-    """
-    await until_calm(load)
-    return max(
-        datetime.fromisoformat(metadata["deletionTimestamp"]).timestamp() - int(metadata["deletionGracePeriodSeconds"])
-        for metadata in (pod["metadata"] for pod in namespace.pods())
-    )
 
 
 def _service_account_token(cluster: Cluster) -> str:

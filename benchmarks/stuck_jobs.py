@@ -26,11 +26,11 @@ async def jobs_with_pods(
         await asyncio.sleep(1 + count / 1000)
     pods = namespace.pods()
     await for_each(pods, lambda pod: load.set_state(namespace.name, pod["metadata"]["name"], state))
-    await until_calm(load)
+    await _until_calm(load)
     return namespace, pods
 
 
-async def until_calm(load: Load) -> None:
+async def _until_calm(load: Load) -> None:
     before, now = -100.0, await requests_so_far(load, "exempt")
     while now - before > 20:
         await asyncio.sleep(2)

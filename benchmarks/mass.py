@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
-
 from benchmarks import samples
 from benchmarks.load import Load, connected, for_each
 from benchmarks.processes import controller, cpu_by_program, write_kubeconfig
@@ -107,5 +105,4 @@ def _service_account_token(cluster: Cluster) -> str:
         "subjects": [{"kind": "ServiceAccount", "namespace": namespace.name, "name": "default"}],
     }
     cluster.api.create(binding)
-    path = cluster.api.path("ServiceAccount", "default", namespace.name) + "/token"
-    return str(msgspec.json.decode(cluster.api.request("POST", path, {"spec": {}}))["status"]["token"])
+    return namespace.token()

@@ -1,6 +1,7 @@
 """A namespace of one's own, with the client's calls bound to it."""
 
 import builtins
+import json
 import re
 from collections.abc import Callable
 from typing import Self, TypeVar
@@ -48,6 +49,12 @@ class Namespace:
 
     def evict(self, pod: str) -> None:
         self.api.evict(pod, self.name)
+
+    def token(self, account: str = "default", *, secret: str | None = None) -> str:
+        """A new token of a ServiceAccount. One that is bound to a Secret stops working when that is deleted."""
+        spec = {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": secret}} if secret else {}
+        path = f"{self.api.path('ServiceAccount', account, self.name)}/token"
+        return str(json.loads(self.api.request("POST", path, {"spec": spec}))["status"]["token"])
 
     def pods(self, job: str | None = None) -> builtins.list[Json]:
         """All pods, or those of one Job, oldest first."""

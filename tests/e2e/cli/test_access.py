@@ -10,7 +10,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.proxy import Proxy
-from tests.e2e.cli.users import entries, environment, error_line, explain, new_token, reader, run, write_kubeconfig
+from tests.e2e.cli.users import entries, environment, error_line, explain, reader, run, write_kubeconfig
 
 
 @pytest.fixture
@@ -67,8 +67,7 @@ def test_a_missing_object_gives_one_line(ns):
 
 def test_a_token_that_is_no_longer_good_gives_one_line(cluster, ns, tmp_path):
     secret = ns.create(w.secret())["metadata"]  # no token may last under ten minutes, so this one dies with a Secret
-    bound = {"apiVersion": "v1", "kind": "Secret", "name": secret["name"], "uid": secret["uid"]}
-    token = new_token(ns, "default", boundObjectRef=bound)
+    token = ns.token(secret=secret["name"])
     ns.delete("Secret", secret["name"])
     kubeconfig = write_kubeconfig(tmp_path, cluster, ns, token=token)
     ns.wait_for("the token to lapse", lambda: "may have expired" in error_line(kubeconfig=kubeconfig))

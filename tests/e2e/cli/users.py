@@ -41,12 +41,6 @@ def error_line(*args, kubeconfig=None):
     return line
 
 
-def new_token(ns, account, **spec):
-    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec}
-    answer = ns.api.request("POST", f"{ns.api.path('ServiceAccount', account, ns.name)}/token", request)
-    return json.loads(answer)["status"]["token"]
-
-
 def reader(ns, name="viewer", resources=None):
     """The token of an account that has the `view` role in `ns`, or else may read just these resources."""
     metadata = {"name": name}
@@ -61,7 +55,7 @@ def reader(ns, name="viewer", resources=None):
     spec = {"user": f"system:serviceaccount:{ns.name}:{name}", "resourceAttributes": attributes}
     review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}, "spec": spec}
     ns.wait_for("the role to take effect", lambda: ns.api.create(review)["status"]["allowed"])
-    return new_token(ns, name)
+    return ns.token(name)
 
 
 def write_kubeconfig(folder, cluster, ns, **user):

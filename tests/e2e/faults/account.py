@@ -1,6 +1,5 @@
 """A ServiceAccount for the controller, whose rights and tokens a test can take away."""
 
-import json
 import uuid
 
 from testcluster import workloads
@@ -43,11 +42,9 @@ class Account:
 
     def new_token(self):
         """A token that works until `revoke_token` deletes the Secret that it is bound to."""
-        home, self._secret = self._home, f"token-{uuid.uuid4().hex[:8]}"
-        home.create(workloads.secret(self._secret))
-        body = {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": self._secret}}}
-        path = home.api.path("ServiceAccount", "triage", home.name)
-        return json.loads(home.api.request("POST", f"{path}/token", body))["status"]["token"]
+        self._secret = f"token-{uuid.uuid4().hex[:8]}"
+        self._home.create(workloads.secret(self._secret))
+        return self._home.token("triage", secret=self._secret)
 
     def revoke_token(self):
         self._home.delete("Secret", self._secret)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from benchmarks import samples
 from benchmarks.load import Load, connected, for_each
-from benchmarks.processes import controller, cpu_by_program, write_kubeconfig
+from benchmarks.processes import controller, cpu_by_program
 from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far
+from testcluster import kubeconfig
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
 from testcluster.namespace import Namespace
@@ -45,10 +46,10 @@ async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: in
     crowd, pods = await jobs_with_pods(cluster, load, count, samples.BAD_NAME)
     other, [lone] = await jobs_with_pods(cluster, load, 1)
     with tempfile.TemporaryDirectory() as folder:
-        kubeconfig = write_kubeconfig(Path(folder, "kubeconfig"), cluster.server, token, cluster.ca)
+        config = kubeconfig.write(Path(folder, "config"), "bench", cluster.server, {"token": token}, ca=cluster.ca)
         requests = await requests_so_far(load)
         flags = (*NO_LIMITS, f"--namespace={crowd.name}", f"--namespace={other.name}")
-        async with controller(kubeconfig, RULES, *flags) as process:
+        async with controller(config, RULES, *flags) as process:
             cpu = cpu_by_program()
             await process.until(lambda: process.count("ended") > count // 10)
             await load.set_state(other.name, lone["metadata"]["name"], samples.BAD_NAME)

@@ -102,15 +102,3 @@ async def controller(kubeconfig: Path, rules: Sequence[Json], *flags: str) -> As
 
 def contender(name: str) -> list[str]:
     return [sys.executable, "-m", f"benchmarks.contenders.{name}"]
-
-
-def write_kubeconfig(path: Path, server: str, token: str = "", ca: Path | None = None) -> Path:
-    cluster = {"server": server} | ({"certificate-authority": str(ca)} if ca else {})
-    document = {
-        "clusters": [{"name": "bench", "cluster": cluster}],
-        "users": [{"name": "bench", "user": {"token": token}}],
-        "contexts": [{"name": "bench", "context": {"cluster": "bench", "user": "bench"}}],
-        "current-context": "bench",
-    }
-    path.write_text(json.dumps(document))
-    return path

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from aiohttp import web
 
-from benchmarks.processes import write_kubeconfig
+from testcluster import kubeconfig
 from testcluster.api import Json
 
 
@@ -66,7 +66,8 @@ async def replaying(listed: dict[str, tuple[int, Callable[[int], Json]]]) -> Asy
     try:
         await web.TCPSite(runner, "127.0.0.1", 0).start()
         with tempfile.TemporaryDirectory() as folder:
-            replay.kubeconfig = write_kubeconfig(Path(folder, "config"), f"http://127.0.0.1:{runner.addresses[0][1]}")
+            server = f"http://127.0.0.1:{runner.addresses[0][1]}"
+            replay.kubeconfig = kubeconfig.write(Path(folder, "config"), "bench", server, {"token": ""})
             yield replay
     finally:
         await runner.cleanup()

@@ -1,9 +1,8 @@
 """The certificates, keys and kubeconfig of a new cluster."""
 
-import json
-
 import trustme
 
+from testcluster import kubeconfig
 from testcluster.addresses import API_SERVICE_IP, NODE_IP
 from testcluster.state import Settings, State
 
@@ -16,14 +15,4 @@ def write(state: State, settings: Settings) -> None:
     serving.private_key_pem.write_to_path(state.path / "serving.key")
     trustme.CA().private_key_pem.write_to_path(state.path / "service-accounts.key")
     (state.path / "tokens.csv").write_text(f"{settings.token},admin,admin,system:masters\n")
-    name = "testcluster"
-    kubeconfig = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": name,
-        "contexts": [{"name": name, "context": {"cluster": name, "user": "admin"}}],
-        "clusters": [{"name": name, "cluster": {"server": settings.server, "certificate-authority": str(state.ca)}}],
-        "users": [{"name": "admin", "user": {"token": settings.token}}],
-    }
-    state.kubeconfig.touch(0o600)
-    state.kubeconfig.write_text(json.dumps(kubeconfig, indent=2))
+    kubeconfig.write(state.kubeconfig, "testcluster", settings.server, {"token": settings.token}, ca=state.ca)

@@ -1,6 +1,5 @@
 """A proxy on loopback in front of the API server. It records every request, and goes wrong in the ways a test asks."""
 
-import json
 import math
 import socket
 import ssl
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from testcluster import kubeconfig
 from testcluster.cluster import Cluster
 
 Kind = Literal["before", "after", "answer", "lose", "silence", "stall", "tear"]
@@ -95,16 +95,7 @@ class Proxy:
 
     def use_token(self, token: str) -> None:
         """Replace `kubeconfig`, in one step, with one that has this token."""
-        config = {
-            "current-context": "proxy",
-            "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "user": "proxy"}}],
-            "clusters": [{"name": "proxy", "cluster": {"server": f"http://127.0.0.1:{self._server.server_port}"}}],
-            "users": [{"name": "proxy", "user": {"token": token}}],
-        }
-        draft = self.kubeconfig.with_suffix(".draft")
-        draft.touch(0o600)
-        draft.write_text(json.dumps(config))
-        draft.replace(self.kubeconfig)
+        kubeconfig.write(self.kubeconfig, "proxy", f"http://127.0.0.1:{self._server.server_port}", {"token": token})
 
     def seen(self, when: When = bool, since: float = 0) -> list[Request]:
         return [request for request in list(self.requests) if request.at >= since and when(request)]

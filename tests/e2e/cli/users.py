@@ -5,6 +5,7 @@ import os
 import subprocess
 
 from testcluster.controller import TRIAGE
+from testcluster.kubeconfig import write
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -60,13 +61,4 @@ def reader(ns, name="viewer", resources=None):
 
 def write_kubeconfig(folder, cluster, ns, **user):
     """Its one context is called `user`, and has `ns` as its namespace."""
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "user",
-        "contexts": [{"name": "user", "context": {"cluster": "user", "user": "user", "namespace": ns.name}}],
-        "clusters": [{"name": "user", "cluster": {"server": cluster.server, "certificate-authority": str(cluster.ca)}}],
-        "users": [{"name": "user", "user": user}],
-    }
-    (folder / "config").write_text(json.dumps(config))
-    return folder / "config"
+    return write(folder / "config", "user", cluster.server, user, ca=cluster.ca, namespace=ns.name)

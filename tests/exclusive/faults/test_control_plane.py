@@ -31,9 +31,13 @@ def test_what_happened_unseen_before_a_restart_and_a_compaction_is_found_by_a_ne
             wait_for("the lease to lapse", lambda: running.metric("triage_leader") == 0)
             assert running.http("/healthz").status == 200
     during = proxy.seen(since=began)
+    proxy.cut()  # a watch that came back during the silence would stay silent until it timed out
+
+    def listed():
+        return {each.resource for each in proxy.seen(lambda each: each.listing, began)}
 
     ended_once(ns, "unseen", proxy)
-    assert {"pods", "jobs", "events"} <= {each.resource for each in proxy.seen(lambda each: each.listing, began)}
+    wait_for("the new lists", lambda: {"pods", "jobs", "events"} <= listed())
     assert_no_hot_loop(during, streams=8)
     assert_left_alone(ns, "Job", "healthy")
     ended_once(ns, "before", proxy)

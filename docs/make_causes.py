@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from triage.diagnosis.causes import CAUSES, Category
-from triage.diagnosis.messages import CATALOGUE, Names, finding
-from triage.diagnosis.model import Snapshot, diagnosis_of
+from triage.diagnosis.messages import CATALOGUE, Names, classification
+from triage.diagnosis.model import diagnosis_of
 from triage.durations import format_duration
 from triage.objects import Pod
 from triage.objects.meta import EPOCH
-from triage.policy.decide import decide
 from triage.policy.library import Library, Scope
 from triage.policy.reading import read_paths
+from triage.policy.rule_order import match_rules
+from triage.workloads.snapshot import Snapshot
 
 HEAD = """\
 # Causes
@@ -51,12 +52,12 @@ checked against their source and a real node; those of CRI-O, Docker and hosted 
 
 
 def handling(cause: str, scope: Scope) -> str:
-    diagnosis = diagnosis_of(finding(cause, Names()), cause, "", EPOCH)
-    decision = decide(scope, Snapshot(Pod()), diagnosis).deciding
-    if decision is None:
+    diagnosis = diagnosis_of(classification(cause, Names()), cause, "", EPOCH)
+    match = next(iter(match_rules(scope, Snapshot(Pod()), diagnosis)), None)
+    if match is None:
         return "nothing"
-    wait = decision.act_at - diagnosis.since
-    return f"`{decision.rule.action}` " + (f"after {format_duration(wait)}" if wait else "at once")
+    wait = match.due_at - diagnosis.since
+    return f"`{match.rule.action}` " + (f"after {format_duration(wait)}" if wait else "at once")
 
 
 def page() -> str:

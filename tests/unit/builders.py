@@ -3,17 +3,22 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from triage.actions.breaker import Breaker
+from msgspec.structs import replace
+
 from triage.actions.budgets import Budgets
 from triage.actions.gate import Gate
 from triage.diagnosis.diagnose import diagnose
-from triage.diagnosis.evidence import evidence_in, file_evidence
-from triage.diagnosis.model import Snapshot
+from triage.explain.contents import Contents
 from triage.kube.client import Client
 from triage.kube.credentials import Access
-from triage.objects import Event, Job, JobSet, Pod, convert
+from triage.objects import Event, Job, Pod, convert
+from triage.objects.evidence import evidence_in, keep_latest
+from triage.plan.breaker import Breaker
+from triage.plan.planner import make_plans
 from triage.policy.library import Library
 from triage.policy.reading import read_text
+from triage.workloads.job_sets import JobSet
+from triage.workloads.snapshot import snapshot_of
 
 T0 = datetime(2026, 1, 1, tzinfo=UTC)
 IMAGE = "registry.example.com/team/app:1"
@@ -110,13 +115,26 @@ def pull_failed(why, last=10):
 
 
 def snapshot(subject, *events, **around):
-    """An event counts as listed, and an (event, seconds) pair as watched at that time."""
-    dossier = {}
+    """An event counts as listed, and an (event, seconds) pair as watched at that time.
+
+    `around` holds the subject's owners. A pod that names no owner is given the Job that is there.
+    """
+    inventory, latest = Contents(), {}
     for each in events:
         happened, seen = (each[0], at(each[1])) if isinstance(each, tuple) else (each, None)
         if evidence := evidence_in(happened, seen):
-            file_evidence(dossier, evidence)
-    return Snapshot(subject, dossier, **({"job": subject} if isinstance(subject, Job) else {}) | around)
+            keep_latest(latest, evidence)
+    inventory.watched_evidence[subject.key] = latest
+    if "job" in around and isinstance(subject, Pod) and around["job"] and not subject.owner:
+        reference = replace(around["job"].reference, controller=True)
+        subject = replace(subject, metadata=replace(subject.metadata, owner_references=(reference,)))
+    for obj in filter(None, (subject, *around.values())):
+        inventory.add(obj)
+    return snapshot_of(subject, inventory)
+
+
+def plans(seen, *policies, now=20, labels=None, clocks=None):
+    return make_plans(seen, scope(*policies, labels=labels), {"kube-system"}, clocks, at(now))
 
 
 def diagnosis(seen, now=20):
@@ -140,14 +158,8 @@ def scope(*policies, namespace="ml", labels=None):
     return Library(policies).scope(namespace, labels)
 
 
-def dry_gate(breaker=None):
+def gate(**changes):
     """A gate with no limits, and no cluster behind it."""
-    return Gate(
-        Client(Access()),
-        dry_run=True,
-        protected_namespaces=set(),
-        budgets=Budgets(0, 0),
-        breaker=breaker or Breaker(0, timedelta(0)),
-        leading=lambda: True,
-        staleness=lambda namespace: "",
-    )
+    limits = {"budgets": Budgets(0, 0), "breaker": Breaker(0, timedelta(0)), "staleness": lambda namespace: ""}
+    usual = {"dry_run": False, "protected_namespaces": set(), "leading": lambda: True, **limits}
+    return Gate(Client(Access()), **usual | changes)

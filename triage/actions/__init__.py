@@ -1,1 +1,1 @@
-"""Carries out decisions. Every write passes the gate."""
+"""Takes the steps that plans give, and decides nothing. Every write to a workload passes the gate."""

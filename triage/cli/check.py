@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.plurals import count
+from triage.plurals import count
 from triage.policy.lint import lint
 from triage.policy.model import Problem
 from triage.policy.reading import read_bytes, read_paths, refuse_duplicates

@@ -2,24 +2,22 @@
 
 import gc
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from triage.cli.explaining.caveats import caveats
-from triage.cli.explaining.inventory import Inventory
-from triage.cli.explaining.survey import Survey, in_order
-from triage.cli.explaining.targets import TYPES, Target, Workload, parse_selector, parse_targets
-from triage.cli.showing.as_json import as_json
-from triage.cli.showing.detail import detail
-from triage.cli.showing.overview import overview
-from triage.cli.showing.terminal import progress, remark, show
-from triage.cli.sources.dumps import DumpError, read_dump
-from triage.cli.sources.policies import library_of
-from triage.objects import Job, JobSet, Pod
-from triage.policy.model import Selector
+from triage.cli.rendering.as_json import as_json
+from triage.cli.rendering.detail import detail
+from triage.cli.rendering.overview import overview
+from triage.cli.rendering.terminal import progress, remark, show
+from triage.explain.caveats import caveats
+from triage.explain.contents import Contents
+from triage.explain.dumps import DumpError, read_dump
+from triage.explain.explainer import Explainer
+from triage.explain.policies import library_of
+from triage.explain.targets import TYPES, Selection, parse_selector, parse_targets
 from triage.policy.reading import read_paths
 from triage.text import printable
 
@@ -78,11 +76,11 @@ def explain(
     TYPE is pod, job, cronjob or jobset. With no name, it prints a table of all that is wrong. It changes nothing.
     """
     try:
-        targets, labels = parse_targets(words), parse_selector(selector) if selector else None
+        targets, _ = parse_targets(words), selector and parse_selector(selector)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    named = any(target.name for target in targets)
-    if named and (selector or (all_namespaces and not files)):
+    selection = Selection(targets, None if all_namespaces else namespace or (None if files else ""), selector)
+    if selection.named and (selector or (all_namespaces and not files)):
         raise click.UsageError(
             f"a name cannot be combined with {'-l' if selector else '-A; give its namespace with -n'}"
         )
@@ -96,53 +94,36 @@ def explain(
     if errors := [str(error) for loaded in policy_files for error in loaded.errors]:
         click.echo("\n".join(errors), err=True)
         raise click.exceptions.Exit(1)
-    if files:
-        inventory, namespace = _from_dumps(files), None if all_namespaces else namespace or None
-    else:
-        wanted = None if all_namespaces else namespace or ""
-        inventory, namespace = _from_cluster(kubeconfig, context, targets, wanted, selector)
-    library, remarks = library_of(policy_files, inventory)
-    survey = Survey(inventory, library, now or datetime.now(UTC))
+    remarks: list[str] = []
 
-    workloads = _chosen(targets, inventory, namespace, labels)
+    def explainer_of(contents: Contents) -> Explainer:
+        library, remarks[:] = library_of(policy_files, contents)
+        return Explainer(contents, library, now or datetime.now(UTC))
+
+    if files:
+        explainer = explainer_of(_from_dumps(files, selection))
+    else:
+        explainer, selection = _from_cluster(kubeconfig, context, selection, explainer_of)
+
     flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
     kubectl = shlex.join(["kubectl", *filter(None, flags)])
-    members = survey.members(workloads) if targets else in_order(workloads)
-    explained = [survey.explained(each) for each in workloads] if named else [survey.entries(members)]
+    members, named = explainer.selected(selection), selection.among(explainer.inventory) if selection.named else []
+    explained = [explainer.explained(each) for each in named] or [explainer.entries(members)]
     entries = [entry for some in explained for entry in some]
     if output == "json":
         click.echo(as_json(entries, kubectl))
     elif named:
-        pages = (detail(*pair, survey, kubectl, verbose) for pair in zip(workloads, explained, strict=True))
+        pages = (detail(*pair, explainer, kubectl, verbose) for pair in zip(named, explained, strict=True))
         show(["\n\n".join("\n".join(page) for page in pages)])
     else:
-        show(overview(members, entries, survey, namespace, kubectl, verbose))
-    unknowns = caveats(survey, members, entries, live=not files, has_rules=bool(rules))
-    for text in dict.fromkeys([*inventory.gaps, *remarks, *unknowns]):
+        show(overview(members, entries, explainer, selection.namespace, kubectl, verbose))
+    unknowns = caveats(explainer, members, entries, live=not files, has_rules=bool(rules))
+    for text in dict.fromkeys([*explainer.inventory.gaps, *remarks, *unknowns]):
         remark(text)
 
 
-def _chosen(
-    targets: Sequence[Target], inventory: Inventory, namespace: str | None, labels: Selector | None
-) -> list[Workload]:
-    chosen: list[Workload] = []
-    for target in targets or [Target(Pod), Target(Job), Target(JobSet)]:
-        found = target.among(inventory, namespace)
-        if target.name and not found:
-            place = f" in namespace {namespace}" if namespace else ""
-            raise click.ClickException(printable(f"the dump has no {target.kind.KIND} {target.name}{place}"))
-        chosen += [each for each in found if labels is None or _selected(each, labels)]
-    return chosen
-
-
-def _selected(workload: Workload, labels: Selector) -> bool:
-    """A Job is also known by the labels of its pods, which it may be unable to make."""
-    of_pods = workload.template.metadata.labels if isinstance(workload, Job) else {}
-    return labels.matches(of_pods | workload.metadata.labels)
-
-
-def _from_dumps(files: Sequence[str]) -> Inventory:
-    inventory = Inventory()
+def _from_dumps(files: Sequence[str], selection: Selection) -> Contents:
+    inventory = Contents()
     for name in dict.fromkeys(files):
         try:
             with click.open_file(name, "rb") as file:
@@ -151,21 +132,25 @@ def _from_dumps(files: Sequence[str]) -> Inventory:
             raise click.ClickException(printable(f"{name}: cannot be read: {error.strerror}")) from None
         except DumpError as error:
             raise click.ClickException(str(error)) from None
+    for target in selection.targets:
+        if target.name and not target.among(inventory, selection.namespace):
+            place = f" in namespace {selection.namespace}" if selection.namespace else ""
+            raise click.ClickException(printable(f"the dump has no {target.kind.KIND} {target.name}{place}"))
     return inventory
 
 
 def _from_cluster(
-    kubeconfig: str | None, context: str | None, targets: Sequence[Target], namespace: str | None, labels: str
-) -> tuple[Inventory, str | None]:
+    kubeconfig: str | None, context: str | None, selection: Selection, explainer_of: Callable[[Contents], Explainer]
+) -> tuple[Explainer, Selection]:
     # The Kubernetes client takes half a second to import, which a dump should not pay.
     import asyncio
 
-    from triage.cli.sources.cluster import read_cluster
+    from triage.explain.cluster import read_cluster
     from triage.kube.credentials import Access
     from triage.kube.errors import KubeError
 
     try:
         with progress() as update:
-            return asyncio.run(read_cluster(Access(kubeconfig, context), targets, namespace, labels, update))
+            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, explainer_of, update))
     except KubeError as error:
         raise click.ClickException(printable(str(error))) from None

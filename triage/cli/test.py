@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from triage.cli.cases.model import CaseError, Suite
-from triage.cli.cases.reading import find_case_files, read_suites
-from triage.cli.cases.running import run_case
-from triage.cli.plurals import count
+from triage.explain.cases.model import CaseError, Suite
+from triage.explain.cases.reading import find_case_files, read_suites
+from triage.explain.cases.running import run_case
+from triage.plurals import count
 from triage.policy.library import Library
 from triage.policy.model import Problem
 from triage.policy.reading import read_paths

@@ -12,14 +12,14 @@ from weakref import WeakValueDictionary
 
 from triage.controller.policy_resources import PolicyResources
 from triage.controller.settings import Settings
-from triage.diagnosis.model import Snapshot
 from triage.kube.client import Client
-from triage.kube.errors import ChangedError
+from triage.kube.errors import RefusedError
 from triage.kube.listing import Query, items
 from triage.kube.resources import CLUSTER_POLICIES, NAMESPACES, POLICIES, Resource
 from triage.objects import Object
 from triage.policy.library import Library
 from triage.recent import Recent
+from triage.workloads.snapshot import Snapshot
 
 # One check serves all the endings of this many seconds, so thousands of them do not each pay for it.
 GOOD_FOR = 1.0
@@ -32,7 +32,7 @@ class PolicyCheck:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def confirm(self, snapshot: Snapshot) -> None:
-        """Raise ChangedError if the cluster has what we have yet to hear of."""
+        """Raise RefusedError if the cluster has what we have yet to hear of."""
         namespace, labels = snapshot.namespace, snapshot.namespace_labels
         checks: dict[str, Callable[[], Awaitable[bool]]] = {}
         if self._settings.policy_resources:
@@ -46,11 +46,11 @@ class PolicyCheck:
                 if (began := time.monotonic()) - self._checked.get(what, -GOOD_FOR) < GOOD_FOR:
                     continue
                 if not await is_same():
-                    raise ChangedError(409, f"{what} have changed, and the watch has yet to say so")
+                    raise RefusedError(f"{what} have changed, and the watch has yet to say so")
                 self._checked[what] = max(began, time.monotonic() - GOOD_FOR / 2)
 
     async def _same_policies(self, resource: Resource[Any], namespace: str) -> bool:
-        if not await self._client.serves(resource, GOOD_FOR):
+        if not await self._client.discovery.serves(resource, GOOD_FOR):
             return True
         query = Query(Resource(resource.api_version, resource.kind, resource.plural, Object), namespace or None)
         live = {each.key: each.metadata.generation async for each in items(self._client, query)}

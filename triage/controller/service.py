@@ -12,14 +12,11 @@ from functools import partial
 
 import structlog
 
-from triage.actions.breaker import Breaker
 from triage.actions.budgets import Budgets
-from triage.actions.endings import Endings
+from triage.actions.executor import Executor
 from triage.actions.gate import Gate
-from triage.actions.protections import DEFAULT_NAMESPACES
-from triage.actions.reports import Reporter
-from triage.controller.assessment import Assessor
-from triage.controller.enforcement import Enforcer
+from triage.controller.dispatch import Dispatcher
+from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LastLook
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.policy_files import PolicyFiles
@@ -29,13 +26,18 @@ from triage.controller.reconcile import Reconciler
 from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
-from triage.controller.turns import Turns
 from triage.controller.watches import Watches
 from triage.controller.workers import Workers
+from triage.controller.workload_locks import WorkloadLocks
 from triage.kube.client import Client
 from triage.kube.credentials import Access, own_namespace
 from triage.kube.election import Election
-from triage.kube.live import Live
+from triage.kube.reader import Reader
+from triage.notices.event_sink import EventSink
+from triage.notices.notifier import Notifier
+from triage.notices.telemetry_sink import TelemetrySink
+from triage.plan.breaker import Breaker
+from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.policy.library import Library
 from triage.telemetry.metrics import Health, Metrics
 from triage.telemetry.server import serving
@@ -98,14 +100,14 @@ class Service:
             leading=self._leading,
             staleness=self._watches.staleness,
         )
-        live = Live(client)
-        reporter = Reporter(gate, live, metrics)
-        self._assessor = assessor = Assessor(store, self._library, gate, metrics, started)
-        last_look = LastLook(live, assessor, gate, PolicyCheck(client, self._policies, self._library, settings))
-        self._enforcer = Enforcer(
-            gate, last_look, Endings(gate, live, reporter), reporter, metrics, Turns(self._queue.add), started
-        )
-        self._workers = Workers(self._queue, store, Reconciler(store, assessor, self._enforcer, reporter, gate, live))
+        reader, telemetry = Reader(client), TelemetrySink(metrics)
+        notifier = Notifier([telemetry] if settings.dry_run else [EventSink(client, gate.check_may_write), telemetry])
+        self._states = KeyStates(store, gate, metrics, started)
+        last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
+        executor, locks = Executor(gate, reader, notifier, telemetry), WorkloadLocks(self._queue.add)
+        dispatcher = Dispatcher(self._states, last_look, gate, executor, notifier, locks, metrics)
+        self._reconciler = Reconciler(store, self._states, self._library, reader, gate, dispatcher)
+        self._workers = Workers(self._queue, store, self._reconciler)
         metrics.set_leading(self._leading())
 
     async def _run_until(self, stop: asyncio.Event) -> None:
@@ -114,9 +116,7 @@ class Service:
 
             def on_synced() -> None:
                 # The breaker must know of everything that is stuck before the first ending is considered.
-                now = datetime.now(UTC)
-                for record in self._store.records.values():
-                    self._assessor.assess(record, self._store.snapshot(record), now)
+                self._reconciler.observe_all()
                 tasks.append(group.create_task(self._workers.run()))
                 if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
                     tasks.append(group.create_task(vital(partial(self._election.run, self._on_leadership))))
@@ -150,7 +150,7 @@ class Service:
             queue_depth=len(self._queue),
             watch_ages=self._watches.ages(),
             policies=list(self._policy_validity()),
-            held=self._enforcer.held,
+            held=self._states.held,
             open_breakers=self._gate.breaker.open_causes(),
         )
 

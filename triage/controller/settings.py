@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
@@ -25,7 +27,7 @@ class Settings:
     # Enough for a busy team's typos, and slow enough that a person can pause a rule that has gone wrong.
     namespace_budget: int = 60
     cluster_budget: int = 300
-    breaker_namespaces: int = 5
-    breaker_window: timedelta = timedelta(minutes=10)
+    breaker_namespaces: int = DEFAULT_SPREAD
+    breaker_window: timedelta = DEFAULT_WINDOW
     requests_per_second: float = 50  # what one of Kubernetes' own controllers is allowed, roughly
     watch_timeout: timedelta = timedelta(seconds=60)

@@ -1,21 +1,20 @@
 """What the watches have told us: pods that may have a fault, active Jobs, CronJobs and namespaces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
 
-from triage.actions.breaker import Sighting
-from triage.controller import admission
-from triage.diagnosis.evidence import Evidence, Slot, Topic, evidence_in, file_evidence
+from triage.controller.store_filter import compact_cron_job, compact_job, compact_pod
 from triage.diagnosis.inference import evidence_in_update
-from triage.diagnosis.model import Snapshot
 from triage.objects import CronJob, Event, Job, Object, Pod
+from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
 from triage.objects.meta import EPOCH
+from triage.plan.attention import failed_pod_expiry, job_needs_attention, looks_healthy
 from triage.recent import Recent
-from triage.telemetry.metrics import Stuck
+from triage.workloads.inventory import Inventory, Read
 
 # Events travel on another watch than their pod, and may come first.
 _EARLY_EVIDENCE = 2000
@@ -23,24 +22,13 @@ _POD_DECODER = msgspec.msgpack.Decoder(Pod)
 
 
 @dataclass(slots=True)
-class Record:
-    """A pod or Job that needs attention. The store sets the first three fields, and the reconciler the rest."""
+class Tracked:
+    """A pod or Job that needs attention, as the watches last showed it. Only the store changes it."""
 
     stored: bytes | Job  # a pod is kept encoded, in a third of the memory
     evidence: dict[Slot, Evidence]
-    news_at: datetime
+    updated_at: datetime
     gone: bool = False
-
-    clocks: dict[str, datetime] | None = None  # by episode; None until first diagnosed
-    counted: tuple[str, ...] = ()
-    stuck: Stuck | None = None
-    sightings: tuple[Sighting, ...] = ()
-    settled: tuple[str, ...] = ()  # decisions that have been dealt with
-    would_end: tuple[tuple[str, str], ...] = ()  # rule and cause
-    held: str = ""
-    held_at: datetime = EPOCH
-    written_over: str = ""  # the version that our last write replaced: the watch has yet to bring the next
-    failures: int = 0
 
     @property
     def subject(self) -> Pod | Job:
@@ -50,94 +38,102 @@ class Record:
 @dataclass(slots=True)
 class _JobEntry:
     job: Job | None = None
-    pods: set[str] = field(default_factory=set)  # those that have a record
+    pods: set[str] = field(default_factory=set)  # those that are tracked
     clocks: dict[str, datetime] = field(default_factory=dict)  # episodes that go on from one failed pod to the next
     recovered_at: datetime = EPOCH
+    resumed_at: datetime = EPOCH
 
 
 class Store:
-    """Calls `wake` with the key of each record that an update bears on. Only `forget` drops a record."""
+    """Calls `wake` with the key of each tracked object that an update bears on. Only `forget` drops one."""
 
     def __init__(self, wake: Callable[[str], None]) -> None:
-        self.records: dict[str, Record] = {}
+        self.tracked: dict[str, Tracked] = {}
         self.cron_jobs: dict[str, CronJob] = {}
         self.namespaces: dict[str, Object] = {}  # by name
         self._jobs: dict[str, _JobEntry] = {}
         self._early: Recent[str, dict[Slot, Evidence]] = Recent(_EARLY_EVIDENCE)
         self._wake = wake
 
-    def snapshot(self, record: Record) -> Snapshot:
-        subject = record.subject
-        job = subject if isinstance(subject, Job) else self._job_of(subject)
+    def inventory(self, subject: Pod | Job, tracked: Tracked) -> Inventory:
+        """The objects around a tracked subject. A Job that is not here is over, or will wake its pods when it comes."""
+        inventory, namespace = Inventory(), subject.metadata.namespace
+        inventory.watched_evidence[subject.key] = tracked.evidence
+        job = subject if isinstance(subject, Job) else self.job_of(subject)
         owner = job.controller(CronJob) if job else None
-        namespace = self.namespaces.get(subject.metadata.namespace)
-        return Snapshot(
-            subject,
-            record.evidence,
-            job=job,
-            cron_job=self.cron_jobs.get(subject.key_of(owner.uid)) if owner else None,
-            namespace_labels=namespace.metadata.labels if namespace else None,
-        )
+        for obj in filter(None, (subject, job, self.cron_jobs.get(subject.key_of(owner.uid)) if owner else None)):
+            inventory.add(obj)
+        if job is None and (missing := subject.controller(Job)):
+            inventory.mark(Read(missing, namespace))
+        if namespace in self.namespaces:
+            inventory.add(self.namespaces[namespace], "Namespace")
+        return inventory
 
-    def job_clock(self, job: Job, episode: str, since: datetime) -> datetime:
-        """When the first of the Job's pods failed in the way that one has had since `since`."""
-        entry = self._jobs.get(job.key)
-        return entry.clocks.setdefault(episode, since) if entry and since > entry.recovered_at else since
+    def job_clocks(self, job: Job | None) -> tuple[Mapping[str, datetime], datetime]:
+        """When the first of the Job's pods failed in each way, and when the Job was last seen suspended or resumed."""
+        entry = self._jobs.get(job.key) if job else None
+        return (entry.clocks, entry.resumed_at) if entry else ({}, EPOCH)
+
+    def keep_job_clock(self, job: Job, episode: str, since: datetime) -> None:
+        if (entry := self._jobs.get(job.key)) and since > entry.recovered_at:
+            entry.clocks[episode] = since
 
     def pod_keys(self) -> list[str]:
-        return [key for key, record in self.records.items() if isinstance(record.stored, bytes)]
+        return [key for key, tracked in self.tracked.items() if isinstance(tracked.stored, bytes)]
 
     def job_keys(self) -> list[str]:
         return [key for key, entry in self._jobs.items() if entry.job]
 
     def wake_namespace(self, namespace: str | None) -> None:
-        """None wakes every record."""
+        """None wakes every key."""
         prefix = "" if namespace is None else f"{namespace}/"
-        for key in self.records:
+        for key in self.tracked:
             if key.startswith(prefix):
                 self._wake(key)
 
     def put_pod(self, pod: Pod, watched: bool) -> None:
         now, key = datetime.now(UTC), pod.key
-        record = self.records.get(key)
-        if record is None and (admission.looks_healthy(pod, now) or self.expiry(pod, now) == now):
+        tracked = self.tracked.get(key)
+        if tracked is None and (looks_healthy(pod, now) or self.expiry(pod, now) == now):
             return
-        before = _POD_DECODER.decode(record.stored) if record and isinstance(record.stored, bytes) else None
+        before = _POD_DECODER.decode(tracked.stored) if tracked and isinstance(tracked.stored, bytes) else None
         if before and before.controller(Job) != pod.controller(Job):
             self._unlink(before)
-        record = self._track(key, msgspec.msgpack.encode(admission.compact_pod(pod)), now)
+        tracked = self._track(key, msgspec.msgpack.encode(compact_pod(pod)), now)
         for evidence in evidence_in_update(before, pod, now, watched=watched):
-            file_evidence(record.evidence, evidence)
+            keep_latest(tracked.evidence, evidence)
         if owner := pod.controller(Job):
             self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods.add(key)
 
     def expiry(self, pod: Pod, now: datetime) -> datetime | None:
         """When a failed pod stops mattering, and `now` if it already has. None for any other pod."""
-        job = self._job_of(pod)
+        job = self.job_of(pod)
         if pod.status.phase != "Failed" or (job and not job.finished):
             return None
-        return now if job else max(now, admission.failed_pod_expiry(pod, now))
+        return now if job else max(now, failed_pod_expiry(pod, now))
 
     def put_job(self, job: Job, watched: bool) -> None:
         now, key = datetime.now(UTC), job.key
         entry = self._jobs.get(key)
         refused = not job.finished and (Topic.CREATE_FAILED, "") in self._early.get(key, ())
-        attention = key in self.records or refused or admission.job_needs_attention(job, now)
+        attention = key in self.tracked or refused or job_needs_attention(job, now)
         if job.finished and not attention and not (entry and entry.pods):
             self._jobs.pop(key, None)
             return
         entry = self._jobs.setdefault(key, _JobEntry())
-        before, entry.job = entry.job, admission.compact_job(job)
+        before, entry.job = entry.job, compact_job(job)
         if job.status.ready or (before and job.succeeded > before.succeeded):
             entry.clocks, entry.recovered_at = {}, now
+        if before and _run(before) != _run(job) and (before.status.start_time or before.suspended):
+            entry.resumed_at = now
         if attention:
             self._track(key, entry.job, now)
-        if before is None or _standing(before) != _standing(job):
+        if before is None or _bearing_on_pods(before) != _bearing_on_pods(entry.job):
             for pod in entry.pods:
                 self._wake(pod)
 
     def put_cron_job(self, cron_job: CronJob, watched: bool) -> None:
-        before, after = self.cron_jobs.get(cron_job.key), admission.compact_cron_job(cron_job)
+        before, after = self.cron_jobs.get(cron_job.key), compact_cron_job(cron_job)
         if before and before.spec == after.spec:
             # Managed fields cannot say which field an edit touched. Keep them as of the template's last change.
             edits = {"generation": before.metadata.generation, "managed_fields": before.metadata.managed_fields}
@@ -157,21 +153,21 @@ class Store:
         if (evidence := evidence_in(event, now if watched else None)) is None:
             return
         key = event.key_of(event.about.uid)
-        if record := self.records.get(key):
-            if file_evidence(record.evidence, evidence):
-                record.news_at = now
+        if tracked := self.tracked.get(key):
+            if keep_latest(tracked.evidence, evidence):
+                tracked.updated_at = now
                 self._wake(key)
             return
         self._early[key] = early = self._early.get(key, {})
-        file_evidence(early, evidence)
+        keep_latest(early, evidence)
         if evidence.topic is Topic.CREATE_FAILED and (entry := self._jobs.get(key)) and entry.job:
             self._track(key, entry.job, now)
 
     def delete(self, key: str) -> None:
         """A pod or Job is gone from the cluster."""
         self._early.pop(key, None)
-        if record := self.records.get(key):
-            record.gone = True
+        if tracked := self.tracked.get(key):
+            tracked.gone = True
             self._wake(key)
         if entry := self._jobs.get(key):
             entry.job = None
@@ -179,23 +175,23 @@ class Store:
                 self._wake(pod)
             self._prune(key)
 
+    def track(self, job: Job) -> None:
+        self._track(job.key, job, datetime.now(UTC))
+
     def forget(self, key: str) -> None:
-        record = self.records.pop(key)
-        if isinstance(subject := record.subject, Pod):
-            if record.would_end and (job := self._job_of(subject)):  # the Job may yet recover, with another pod
-                self._track(job.key, job, record.news_at).would_end += record.would_end
+        if isinstance(subject := self.tracked.pop(key).subject, Pod):
             self._unlink(subject)
         self._prune(key)
 
-    def _track(self, key: str, stored: bytes | Job, now: datetime) -> Record:
-        if record := self.records.get(key):
-            record.stored, record.news_at, record.gone = stored, now, False
+    def _track(self, key: str, stored: bytes | Job, now: datetime) -> Tracked:
+        if tracked := self.tracked.get(key):
+            tracked.stored, tracked.updated_at, tracked.gone = stored, now, False
         else:
-            record = self.records[key] = Record(stored, self._early.pop(key, {}), now)
+            tracked = self.tracked[key] = Tracked(stored, self._early.pop(key, {}), now)
         self._wake(key)
-        return record
+        return tracked
 
-    def _job_of(self, pod: Pod) -> Job | None:
+    def job_of(self, pod: Pod) -> Job | None:
         owner = pod.controller(Job)
         entry = self._jobs.get(pod.key_of(owner.uid)) if owner else None
         return entry.job if entry else None
@@ -207,11 +203,17 @@ class Store:
 
     def _prune(self, key: str) -> None:
         entry = self._jobs.get(key)
-        if entry and not entry.pods and key not in self.records and (entry.job is None or entry.job.finished):
+        if entry and not entry.pods and key not in self.tracked and (entry.job is None or entry.job.finished):
             del self._jobs[key]
 
 
-def _standing(job: Job) -> tuple[object, ...]:
-    """All of a Job that bears on its pods. Most updates change none of it."""
+def _run(job: Job) -> tuple[object, ...]:
+    """Changes when the Job is suspended or resumed, even if the watch missed the time between."""
+    return job.suspended, job.status.start_time, job.resumed_at
+
+
+def _bearing_on_pods(job: Job) -> tuple[object, ...]:
+    """All of a Job that can change the plans for its pods. Most updates change none of it."""
     counts = (min(job.status.ready, 2), job.succeeded > 0, job.failed, job.decided)
-    return *counts, job.spec.suspend, job.deleting, job.conditions, job.status.start_time, job.metadata.annotations
+    ours = {key: value for key, value in job.metadata.annotations.items() if "podtriage.io/" in key}
+    return *counts, *_run(job), job.deleting, job.conditions, job.owner, ours

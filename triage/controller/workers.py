@@ -9,9 +9,9 @@ import structlog
 
 from triage.controller.queue import WorkQueue
 from triage.controller.reconcile import Reconciler
-from triage.controller.store import Record, Store
+from triage.controller.store import Store, Tracked
 from triage.controller.tasks import vital
-from triage.kube.errors import ChangedError, KubeError, NotLeaderError
+from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.kube.pacing import backoff
 
 WORKERS = 16
@@ -25,6 +25,7 @@ class Workers:
     def __init__(self, queue: WorkQueue, store: Store, reconciler: Reconciler) -> None:
         self._queue, self._store, self._reconciler = queue, store, reconciler
         self._busy_since: dict[str, float] = {}
+        self._failures: dict[str, int] = {}  # in a row, for each key whose last reconcile failed
         self._draining = False
         self._idle = asyncio.Event()
         self._idle.set()
@@ -52,29 +53,27 @@ class Workers:
                 return
             self._busy_since[key] = time.monotonic()
             self._idle.clear()
-            record = self._store.records.get(key)
-            self._queue.done(key, await self._reconcile(key, record) if record else None)
+            tracked = self._store.tracked.get(key)
+            self._queue.done(key, await self._reconcile(key, tracked) if tracked else None)
             del self._busy_since[key]
             if not self._busy_since:
                 self._idle.set()
             await asyncio.sleep(0)  # most keys need no request, and a long queue must not starve the watches
 
-    async def _reconcile(self, key: str, record: Record) -> float | None:
+    async def _reconcile(self, key: str, tracked: Tracked) -> float | None:
         """Return the seconds until the next look."""
-        metadata = record.subject.metadata
+        metadata = tracked.subject.metadata
+        self._failures[key] = failures = self._failures.get(key, 0) + 1
         try:
-            again = await self._reconciler.reconcile(key, record)
-        except (ChangedError, NotLeaderError) as error:
-            record.failures += 1
+            again = await self._reconciler.reconcile(key, tracked, retrying=failures > 1)
+        except (ChangedError, RefusedError) as error:
             log.debug("will look again", namespace=metadata.namespace, name=metadata.name, why=str(error))
-            return backoff(record.failures - 3)
+            return backoff(failures - 3)
         except KubeError as error:
-            record.failures += 1
             log.warning("will retry", namespace=metadata.namespace, name=metadata.name, error=str(error))
-            return max(backoff(record.failures), error.retry_after)
+            return max(backoff(failures), error.retry_after)
         except Exception:  # a fault that one odd object brings out must not stop the work on all the others
-            record.failures += 1
             log.exception("cannot reconcile", namespace=metadata.namespace, name=metadata.name)
-            return backoff(record.failures + 3, 300)
-        record.failures = 0
+            return backoff(failures + 3, 300)
+        del self._failures[key]
         return max(0.01, (again - datetime.now(UTC)).total_seconds()) if again else None

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
-from triage.diagnosis.evidence import Dossier, Evidence, Topic
 from triage.diagnosis.inference import START_ERRORS, failure_before
-from triage.diagnosis.messages import Finding, Names, Stage, classify, finding
+from triage.diagnosis.messages import Classification, Names, Stage, classification, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Container, ContainerStatus, Job, Pod, Terminated
+from triage.objects.evidence import Evidence, LatestEvidence, Topic
 from triage.objects.meta import EPOCH
 
 # A container that has run this long since its last exit has recovered.
@@ -30,7 +30,7 @@ _IMAGE_REASONS = frozenset(
 )
 
 
-def diagnose_containers(pod: Pod, evidence: Dossier, now: datetime) -> Iterator[Diagnosis]:
+def diagnose_containers(pod: Pod, evidence: LatestEvidence, now: datetime) -> Iterator[Diagnosis]:
     spec, status = pod.spec, pod.status
     containers = {each.name: each for each in spec.containers + spec.init_containers + spec.ephemeral_containers}
     sidecars = {each.name for each in spec.init_containers if each.restart_policy == "Always"}
@@ -54,8 +54,8 @@ def diagnose_containers(pod: Pod, evidence: Dossier, now: datetime) -> Iterator[
 class _Reading:
     """One container, with its evidence."""
 
-    def __init__(self, pod: Pod, container: Container, status: ContainerStatus, evidence: Dossier) -> None:
-        self.pod, self.status, self.dossier = pod, status, evidence
+    def __init__(self, pod: Pod, container: Container, status: ContainerStatus, evidence: LatestEvidence) -> None:
+        self.pod, self.status, self.evidence = pod, status, evidence
         secrets = tuple(secret.name for secret in pod.spec.image_pull_secrets)
         self.names = Names(pod.metadata.namespace, status.name, container.image, secrets)
         self.restarts = pod.spec.restart_policy != "Never" or container.restart_policy not in ("", "Never")
@@ -81,7 +81,7 @@ class _Reading:
         return self._cannot_start(stage, reason, message)
 
     def _evidence(self, topic: Topic) -> Evidence | None:
-        return self.dossier.get((topic, self.status.name))
+        return self.evidence.get((topic, self.status.name))
 
     def _image(self, reason: str, message: str) -> Diagnosis:
         tries = [each for topic in (Topic.PULL_FAILED, Topic.PULL_STATUS) if (each := self._evidence(topic))]
@@ -108,7 +108,7 @@ class _Reading:
             return replace(diagnosis, failure=failure_before(self._evidence(Topic.CONTAINER_PROGRESS)))
         return diagnosis
 
-    def _retried(self, found: Finding, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
+    def _retried(self, found: Classification, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
         previous = self.status.last_state.terminated
         began = (previous and previous.finished_at) or self.pod.status.start_time or self.pod.created
         if failure and failure.topic is not Topic.PULL_STATUS:
@@ -145,11 +145,13 @@ class _Reading:
         began = ended.finished_at or self.pod.created
         where = {"container": self.status.name, "restarts": self.status.restart_count}
         if ended.reason == "Unknown":  # how the runtime reports containers that it lost when the node went down
-            lost = finding("NodeShutdown", self.names)
+            lost = classification("NodeShutdown", self.names)
             return diagnosis_of(lost, ended.reason, ended.message, began, **where, **details)
         if details.get("unsettled") and not self.restarts and self._nothing_runs():
             return None  # the phase is about to follow, and with it any word of an eviction or a deadline
-        found = finding("OOMKilled" if ended.reason == "OOMKilled" else "ExitCode", self.names, str(ended.exit_code))
+        found = classification(
+            "OOMKilled" if ended.reason == "OOMKilled" else "ExitCode", self.names, str(ended.exit_code)
+        )
         return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **where, **details)
 
     def _was_stopped(self, ended: Terminated) -> bool:
@@ -165,7 +167,7 @@ class _Reading:
         )
 
 
-def _same(one: Finding, other: Finding) -> bool:
+def _same(one: Classification, other: Classification) -> bool:
     return (one.cause, one.subject) == (other.cause, other.subject)
 
 

@@ -5,12 +5,12 @@ from datetime import datetime
 from triage.diagnosis.containers import diagnose_containers
 from triage.diagnosis.jobs import diagnose_job
 from triage.diagnosis.messages import Names, Stage, classify
-from triage.diagnosis.model import Diagnosis, Snapshot, diagnosis_of
+from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.diagnosis.scheduling import diagnose_scheduling
 from triage.diagnosis.setup import diagnose_setup
 from triage.objects import Job, Pod
-
-PLACEHOLDER_KEYS = ("internal.yunikorn.apache.org/placeholder", "yunikorn.apache.org/placeholder")
+from triage.workloads.gangs import is_placeholder
+from triage.workloads.snapshot import Snapshot
 
 
 def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
@@ -20,10 +20,10 @@ def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
         return diagnose_job(pod, evidence)
     if pod.status.phase == "Succeeded" or pod.status.reason == "DeadlineExceeded" or is_placeholder(pod):
         return []
-    if (pod.finished or pod.deleting) and snapshot.job and snapshot.job.decided:
+    if not pod.active and snapshot.job and snapshot.job.decided:
         return []
-    resumed = snapshot.job.condition("Suspended", "False") if snapshot.job and pod.finished else None
-    if resumed and resumed.last_transition_time and last_change(pod) < resumed.last_transition_time:
+    resumed = snapshot.job.resumed_at if snapshot.job and pod.finished else None
+    if resumed and last_change(pod) < resumed:
         return []  # it belongs to the run before the Job was suspended, and perhaps repaired
     if stopped := _stopped_from_outside(pod):
         return [stopped]
@@ -34,17 +34,11 @@ def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
     return list(diagnose_containers(pod, evidence, now)) or diagnose_setup(pod, evidence)
 
 
-def is_placeholder(pod: Pod) -> bool:
-    """Whether YuniKorn made the pod only to reserve room for a gang."""
-    annotations = pod.metadata.annotations
-    return any(annotations.get(key, "").lower() == "true" for key in PLACEHOLDER_KEYS)
-
-
 def _stopped_from_outside(pod: Pod) -> Diagnosis | None:
     target = pod.condition("DisruptionTarget")
     if pod.finished and pod.status.reason:
         reason, message = pod.status.reason, pod.status.message
-    elif target and (pod.finished or pod.deleting):  # until then the disruption may be called off
+    elif target and not pod.active:  # until then the disruption may be called off
         reason, message = target.reason, target.message
     else:
         return None

@@ -5,6 +5,7 @@ with it, and when in doubt it starts again.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -13,31 +14,42 @@ from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Condition, Job, Pod
+from triage.objects.meta import EPOCH
 from triage.text import printable, sentence
+from triage.workloads.snapshot import Snapshot
 
 DIAGNOSED = "podtriage.io/Diagnosed"
 
 
+@dataclass(frozen=True, slots=True)
+class Clocks:
+    """What a controller remembers of one pod or Job. `explain` has none, and estimates instead."""
+
+    started: datetime  # when the controller did
+    own: Mapping[str, datetime] | None = None  # when each open episode began, and None on first sight
+    of_job: Mapping[str, datetime] = field(default_factory=dict)  # episodes that pass from a failed pod to the next
+    resumed_at: datetime = EPOCH  # when the controller last saw the Job suspended or resumed
+    held_at: datetime = EPOCH  # when an ending was last held
+
+
 def with_clocks(
-    diagnoses: Sequence[Diagnosis], subject: Pod | Job, clocks: Mapping[str, datetime] | None, now: datetime
+    diagnoses: Sequence[Diagnosis], snapshot: Snapshot, clocks: Clocks | None, now: datetime
 ) -> list[Diagnosis]:
-    """Set `since` as the controller does. `clocks` holds the open episodes, and is None on first sight."""
-    if clocks is None:
+    """Set each diagnosis' `since`. No clock that ran before the Job was resumed counts."""
+    subject = snapshot.subject
+    resumed = max((snapshot.job and snapshot.job.resumed_at) or EPOCH, clocks.resumed_at if clocks else EPOCH)
+
+    def since(diagnosis: Diagnosis) -> datetime:
+        stored = _stored_clock(diagnosis, subject) if clocks is None or clocks.own is None else None
+        stored = stored if stored and stored >= resumed else None
+        if clocks is None:
+            return stored or min(max(diagnosis.began, subject.created, resumed), now)
         # The condition's time was cut to whole seconds, so the episode began up to a second later.
-        clocks = {
-            each.episode: min(stored + timedelta(seconds=1), now)
-            for each in diagnoses
-            if (stored := _stored_clock(each, subject))
-        }
-    return [replace(each, since=clocks.get(each.episode, now)) for each in diagnoses]
+        own = stored + timedelta(seconds=1) if stored else (clocks.own or {}).get(diagnosis.episode)
+        of_job = clocks.of_job.get(diagnosis.episode) if diagnosis.by_new_pod else None
+        return next((min(time, now) for time in (of_job, own) if time and time >= resumed), now)
 
-
-def with_stored_clocks(diagnoses: Sequence[Diagnosis], subject: Pod | Job, now: datetime) -> list[Diagnosis]:
-    """Set `since` as an onlooker can: the controller's clock where it is on the object, or else the best guess."""
-    return [
-        replace(each, since=_stored_clock(each, subject) or min(max(each.began, subject.created), now))
-        for each in diagnoses
-    ]
+    return [replace(each, since=since(each)) for each in diagnoses]
 
 
 def diagnosed_condition(diagnosis: Diagnosis) -> Condition:

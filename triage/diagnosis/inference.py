@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from triage.diagnosis.evidence import Evidence, Topic
 from triage.objects import ContainerStatus, Pod
+from triage.objects.evidence import Evidence, Topic
 
 START_ERRORS = ("StartError", "ContainerCannotRun")
 

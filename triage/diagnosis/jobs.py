@@ -1,12 +1,12 @@
 """Why a Job cannot create its pods."""
 
-from triage.diagnosis.evidence import Dossier, Topic
 from triage.diagnosis.messages import Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Job
+from triage.objects.evidence import LatestEvidence, Topic
 
 
-def diagnose_job(job: Job, evidence: Dossier) -> list[Diagnosis]:
+def diagnose_job(job: Job, evidence: LatestEvidence) -> list[Diagnosis]:
     refusal = evidence.get((Topic.CREATE_FAILED, ""))
     if refusal is None or job.decided or job.suspended or job.deleting or not _lacks_pods(job):
         return []

@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from triage.diagnosis.evidence import Dossier, Topic
-from triage.diagnosis.messages import Names, Stage, classify, finding
+from triage.diagnosis.messages import Names, Stage, classification, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Pod
+from triage.objects.evidence import LatestEvidence, Topic
 
 # Every new pod is without word from a scheduler for a moment.
 QUEUED_AFTER = timedelta(seconds=10)
@@ -13,18 +13,18 @@ QUEUED_AFTER = timedelta(seconds=10)
 NODE_ARRIVES_WITHIN = timedelta(minutes=15)
 
 
-def diagnose_scheduling(pod: Pod, evidence: Dossier, now: datetime) -> list[Diagnosis]:
+def diagnose_scheduling(pod: Pod, evidence: LatestEvidence, now: datetime) -> list[Diagnosis]:
     names = Names(pod.metadata.namespace)
     refused = pod.condition("PodScheduled", "False")
     if pod.spec.scheduling_gates:
         gates = ", ".join(gate.name for gate in pod.spec.scheduling_gates)
         message = refused.message if refused else ""
-        return [diagnosis_of(finding("Gated", names, gates), "SchedulingGated", message, pod.created)]
+        return [diagnosis_of(classification("Gated", names, gates), "SchedulingGated", message, pod.created)]
 
     if refused is None or refused.reason == "SchedulingGated":  # the condition outlasts the gate
         if now - pod.created < QUEUED_AFTER or pod.condition("PodScheduled"):
             return []
-        queued = finding("Queued", names, pod.spec.scheduler_name or "default-scheduler")
+        queued = classification("Queued", names, pod.spec.scheduler_name or "default-scheduler")
         return [diagnosis_of(queued, "Pending", "no scheduler has tried to place the pod", pod.created)]
 
     # The condition's own time does not move when a gate is lifted, so the first refusal is the better guess.
@@ -34,7 +34,7 @@ def diagnose_scheduling(pod: Pod, evidence: Dossier, now: datetime) -> list[Diag
     return [diagnosis_of(found, refused.reason, refused.message, began, progress=_room_coming(pod, evidence, now))]
 
 
-def _room_coming(pod: Pod, evidence: Dossier, now: datetime) -> str:
+def _room_coming(pod: Pod, evidence: LatestEvidence, now: datetime) -> str:
     if pod.status.nominated_node_name:
         return "the scheduler is making room on a node"
     asked = evidence.get((Topic.ROOM_COMING, ""))

@@ -3,17 +3,17 @@
 from datetime import timedelta
 
 from triage.diagnosis.containers import ON_ITS_WAY
-from triage.diagnosis.evidence import Dossier, Evidence, Topic, on_topic
 from triage.diagnosis.messages import Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Pod
+from triage.objects.evidence import Evidence, LatestEvidence, Topic, on_topic
 
 # The kubelet tries each volume at least every 122 s. One that has been silent for longer while another went on
 # failing has been mounted, or its events are throttled. Either way it is no evidence.
 _MOUNT_RETRY = timedelta(seconds=150)
 
 
-def diagnose_setup(pod: Pod, evidence: Dossier) -> list[Diagnosis]:
+def diagnose_setup(pod: Pod, evidence: LatestEvidence) -> list[Diagnosis]:
     if not _before_containers(pod, evidence):
         return []
     names = Names(pod.metadata.namespace)
@@ -27,7 +27,7 @@ def diagnose_setup(pod: Pod, evidence: Dossier) -> list[Diagnosis]:
     return [diagnosis_of(found, sandbox.reason, sandbox.message, sandbox.first, retried=True, failure=sandbox)]
 
 
-def _before_containers(pod: Pod, evidence: Dossier) -> bool:
+def _before_containers(pod: Pod, evidence: LatestEvidence) -> bool:
     """During a slow pull the status looks just as it did before the mount, and only the Pulling event tells."""
     if pod.status.phase != "Pending" or pod.has_started or pod.condition("PodReadyToStartContainers"):
         return False
@@ -37,18 +37,18 @@ def _before_containers(pod: Pod, evidence: Dossier) -> bool:
     return not any(topic in reached for topic, _ in evidence)
 
 
-def _volumes(evidence: Dossier, names: Names) -> list[Diagnosis]:
+def _volumes(evidence: LatestEvidence, names: Names) -> list[Diagnosis]:
     """One diagnosis for each cause, from the volume that failed last.
 
     The volumes of one category share an episode: all are tried from the start, and once events are throttled it is
     chance which of them reports.
     """
     failures = [each for each in on_topic(evidence, Topic.VOLUME) if each.reason != "SuccessfulAttachVolume"]
-    findings = [(classify(Stage.VOLUME, each.reason, each.message, names), each) for each in failures]
-    findings = [(found, each) for found, each in findings if not found.vague] or findings
+    classified = [(classify(Stage.VOLUME, each.reason, each.message, names), each) for each in failures]
+    classified = [(found, each) for found, each in classified if not found.vague] or classified
     by_cause: dict[str, Diagnosis] = {}
-    for found, each in findings:
-        if found.cause not in by_cause and _current(each, findings[0][1]):
+    for found, each in classified:
+        if found.cause not in by_cause and _current(each, classified[0][1]):
             by_cause[found.cause] = diagnosis_of(
                 found, each.reason, each.message, each.first, retried=True, failure=each, episode=found.category.value
             )

@@ -1,8 +1,7 @@
 """Requests to the API server: raw responses, with the status checks and timeouts that the library leaves out."""
 
 import asyncio
-import math
-import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ import msgspec
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from triage.kube.credentials import Access, Credentials
+from triage.kube.discovery import Discovery
 from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import RateLimit
@@ -33,14 +33,6 @@ class _Status(msgspec.Struct):
     message: str = ""
 
 
-class _Named(msgspec.Struct):
-    name: str = ""
-
-
-class _Group(msgspec.Struct):
-    resources: tuple[_Named, ...] = ()
-
-
 class Client:
     """One pool of connections. Use it with `async with`."""
 
@@ -51,9 +43,9 @@ class Client:
         self._access, self._on_error = access, on_error
         self._limit = RateLimit(requests_per_second)
         self._signing_in = asyncio.Lock()
-        self._discovering = asyncio.Lock()
-        self._discovered: dict[str, tuple[float, set[str]]] = {}  # by group: when we learnt, and its resources
-        self._pools: dict[tuple[object, ...], RESTClientObject] = {}
+        self.discovery = Discovery(self.request)
+        self._requests: Counter[RESTClientObject] = Counter()  # the open pools, with the requests that use each
+        self._certificates: tuple[bytes | None, ...] = ()
         self._credentials: Credentials
         self._pool: RESTClientObject
 
@@ -62,7 +54,7 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for pool in self._pools.values():
+        for pool in list(self._requests):
             await pool.close()
 
     @property
@@ -73,28 +65,12 @@ class Client:
     def default_namespace(self) -> str:
         return self._credentials.namespace
 
-    async def get(self, resource: Resource[T], namespace: str | None, name: str) -> T | None:
+    async def get(self, resource: Resource[T], namespace: str | None, name: str, **options: Any) -> T | None:
         """Return None if there is no such object."""
         try:
-            return await self.request(resource.type, "GET", resource.path(namespace, name))
+            return await self.request(resource.type, "GET", resource.path(namespace, name), **options)
         except ChangedError:
             return None
-
-    async def serves(self, resource: Resource[Any], max_age: float = 0) -> bool:
-        """Whether the resource is installed. Anyone may ask, whereas RBAC hides a 404 behind a 403.
-
-        An answer about its API group that is at most `max_age` seconds old will do.
-        """
-        group, oldest = resource.group_path, time.monotonic() - max_age
-        async with self._discovering:
-            answered, names = self._discovered.get(group, (-math.inf, set()))
-            if answered < oldest:
-                try:
-                    names = {each.name for each in (await self.request(_Group, "GET", group)).resources}
-                except ChangedError:
-                    names = set()
-                self._discovered[group] = time.monotonic(), names
-        return resource.plural in names
 
     async def request(self, type_: type[T], method: str, path: str, **options: Any) -> T:
         """Send one request, with the options of `open`, and decode the answer."""
@@ -116,8 +92,12 @@ class Client:
         content_type: str = "application/json",
         timeout: aiohttp.ClientTimeout = REQUEST_TIMEOUT,
         guard: Callable[[], None] = lambda: None,
+        expected: int = 0,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """Yield a successful response, or raise KubeError. `guard` may raise at the last moment before sending."""
+        """Yield a successful response, or raise KubeError. `guard` may raise at the last moment before sending.
+
+        A refusal with the `expected` status is raised like any other, but does not count as an error.
+        """
         target = f"{path}?{urlencode(query)}" if query else path
         data = None if body is None else msgspec.json.encode(body)
         try:
@@ -126,18 +106,36 @@ class Client:
                 if (credentials := self._credentials).good_until <= datetime.now(UTC):
                     credentials = await self._renew(credentials)
                 guard()
-                async with await self._send(method, target, data, content_type, timeout) as response:
+                async with (
+                    self._using_pool(),
+                    await self._send(method, target, data, content_type, timeout) as response,
+                ):
                     if response.status == 401 and not last_try:
                         await self._renew(credentials)
                         continue
                     if response.status >= 300:
-                        raise await self._refusal(response)
+                        raise await self._refusal(response, expected)
                     yield response
                     return
         except (aiohttp.ClientError, OSError) as error:
             self._on_error(0)
             why = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             raise KubeError(printable(f"cannot reach the cluster at {self.server}: {why}")) from error
+
+    @asynccontextmanager
+    async def _using_pool(self) -> AsyncIterator[None]:
+        """A pool whose certificate has been replaced is closed once the last request that uses it has ended."""
+        pool = self._pool
+        self._requests[pool] += 1
+        try:
+            yield
+        finally:
+            self._requests[pool] -= 1
+            while old := next(
+                (each for each, count in self._requests.items() if not count and each is not self._pool), None
+            ):
+                del self._requests[old]
+                await old.close()
 
     async def _wait_for_turn(self, method: str, *, watch: bool) -> None:
         if watch:  # watches pace themselves, and one that stood in line would leave us blind
@@ -169,7 +167,7 @@ class Client:
             read_bufsize=2**17,
         )
 
-    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
+    async def _refusal(self, response: aiohttp.ClientResponse, expected: int) -> ApiError:
         status, data = response.status, b""
         while len(data) < _LONGEST_REFUSAL and (chunk := await response.content.readany()):
             data += chunk
@@ -184,7 +182,8 @@ class Client:
         header = response.headers.get("Retry-After", "")
         retry_after = min(float(header), LONGEST_RETRY_AFTER) if header.isdecimal() else float(status == 429)
         self._limit.hold(retry_after)
-        self._on_error(status)
+        if status != expected:
+            self._on_error(status)
         return ApiError(status, printable(f"the cluster answered {status}: {message or response.reason}"), retry_after)
 
     async def _renew(self, stale: Credentials) -> Credentials:
@@ -206,9 +205,10 @@ class Client:
         try:
             # By content, since certificates are rotated in place.
             files = (configuration.ssl_ca_cert, configuration.cert_file)
-            identity = tuple(Path(file).read_bytes() if file else None for file in files)
-            if identity not in self._pools:
-                self._pools[identity] = RESTClientObject(configuration)
+            certificates = tuple(Path(file).read_bytes() if file else None for file in files)
+            if certificates != self._certificates:
+                self._pool, self._certificates = RESTClientObject(configuration), certificates
+                self._requests[self._pool] = 0
         except OSError as error:
             raise CredentialsError(printable(f"cannot load the cluster's certificates: {error}")) from error
-        self._credentials, self._pool = credentials, self._pools[identity]
+        self._credentials = credentials

@@ -1,6 +1,14 @@
 """How a request can fail. Each error reads as one line for the user."""
 
 
+class RefusedError(Exception):
+    """We ourselves did not send a write. The cluster never heard of it."""
+
+
+class NotLeaderError(RefusedError):
+    """This replica may no longer write."""
+
+
 class KubeError(Exception):
     """No usable answer. A write that fails this way may still have been carried out."""
 
@@ -10,10 +18,6 @@ class KubeError(Exception):
 
 class CredentialsError(KubeError):
     """There is no cluster to talk to, or no way to sign in to it."""
-
-
-class NotLeaderError(KubeError):
-    """A write was not sent, because this replica may no longer write."""
 
 
 class ApiError(KubeError):

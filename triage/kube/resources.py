@@ -1,11 +1,12 @@
 """The kinds that we use, and their URLs."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from urllib.parse import quote
 
-from triage.objects import CronJob, Event, Job, JobSet, Object, Pod
+from triage.objects import CronJob, Event, Job, Object, Pod
 from triage.policy.model import API_VERSION
+from triage.workloads.kinds import KINDS
 
 T = TypeVar("T")
 
@@ -16,24 +17,31 @@ class Resource(Generic[T]):
     kind: str
     plural: str
     type: type[T]  # what its objects are decoded as
+    namespaced: bool = True
 
     @property
-    def group_path(self) -> str:
-        return "/api/v1" if self.api_version == "v1" else f"/apis/{self.api_version}"
+    def name(self) -> str:
+        """As RBAC's messages and `kubectl auth can-i` write it, such as replicasets.apps."""
+        return f"{self.plural}.{self.api_version.rpartition('/')[0]}".removesuffix(".")
 
     def path(self, namespace: str | None = None, name: str | None = None, subresource: str | None = None) -> str:
-        parts = ["namespaces", namespace] if namespace else []
+        parts = ["namespaces", namespace] if namespace and self.namespaced else []
         parts += [self.plural, *(part for part in (name, subresource) if part is not None)]
         # Names come from users and from owner references. As dots they would lead somewhere else.
-        return "/".join([self.group_path, *(quote(part, safe="") if part.strip(".") else "%00" for part in parts)])
+        return "/".join(
+            [group_path(self.api_version), *(quote(part, safe="") if part.strip(".") else "%00" for part in parts)]
+        )
 
 
-PODS = Resource(Pod.API_VERSION, Pod.KIND, "pods", Pod)
+def group_path(api_version: str) -> str:
+    return "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
+
+
+KNOWN = {name: Resource(kind.api_version, name, kind.plural, kind.type) for name, kind in KINDS.items()}
+PODS = cast(Resource[Pod], KNOWN[Pod.KIND])
+JOBS = cast(Resource[Job], KNOWN[Job.KIND])
+CRON_JOBS = cast(Resource[CronJob], KNOWN[CronJob.KIND])
 EVENTS = Resource(Event.API_VERSION, Event.KIND, "events", Event)
-JOBS = Resource(Job.API_VERSION, Job.KIND, "jobs", Job)
-CRON_JOBS = Resource(CronJob.API_VERSION, CronJob.KIND, "cronjobs", CronJob)
-JOB_SETS = Resource(JobSet.API_VERSION, JobSet.KIND, "jobsets", JobSet)
-REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets", Object)
 CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", Object)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", Object)
 LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", dict[str, Any])

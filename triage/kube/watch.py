@@ -121,7 +121,9 @@ class Watcher(Generic[T]):
             await self._watch()
         except ApiError as error:
             self._current_until = 0.0
-            if not (self._optional and error.status in (403, 404)) or await self._client.serves(self.query.resource):
+            if not (self._optional and error.status in (403, 404)) or await self._client.discovery.serves(
+                self.query.resource
+            ):
                 raise
             await self._wait_until_installed()
 
@@ -148,7 +150,7 @@ class Watcher(Generic[T]):
             await asyncio.sleep(pause)
         else:
             max_age = self._seconds
-        while not await self._client.serves(self.query.resource, max_age):
+        while not await self._client.discovery.serves(self.query.resource, max_age):
             self._version, max_age = "", self._seconds
             self._sink.begin_list()
             self._complete(time.monotonic() + pause + GAP_SECONDS)

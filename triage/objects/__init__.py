@@ -1,7 +1,7 @@
 """The parts of Kubernetes objects that we read. Fields that are not declared are never decoded."""
 
 from triage.objects.event import Event
-from triage.objects.job import CronJob, Job, JobSet
+from triage.objects.job import CronJob, Job
 from triage.objects.meta import Condition, Meta, Object, OwnerReference, convert, decode
 from triage.objects.pod import Container, ContainerStatus, Pod, Terminated
 
@@ -12,7 +12,6 @@ __all__ = [
     "CronJob",
     "Event",
     "Job",
-    "JobSet",
     "Meta",
     "Object",
     "OwnerReference",

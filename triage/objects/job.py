@@ -1,5 +1,6 @@
-"""Jobs, and the CronJobs and JobSets that own them."""
+"""Jobs, and the CronJobs that own them."""
 
+from datetime import datetime
 from typing import ClassVar
 
 import msgspec
@@ -91,12 +92,6 @@ class Job(Object, frozen=True):
             return Template()
 
     @property
-    def attempt(self) -> int | None:
-        """How often its JobSet had restarted when it was made."""
-        label = self.metadata.labels.get("jobset.sigs.k8s.io/restart-attempt", "")
-        return int(label) if label.isdecimal() else None
-
-    @property
     def succeeded(self) -> int:
         return self.status.succeeded + len(self.status.uncounted_terminated_pods.succeeded)
 
@@ -107,6 +102,12 @@ class Job(Object, frozen=True):
     @property
     def suspended(self) -> bool:
         return self.spec.suspend or self.condition("Suspended") is not None
+
+    @property
+    def resumed_at(self) -> datetime | None:
+        """When its latest suspension ended, by the Job controller's clock."""
+        resumed = self.condition("Suspended", "False")
+        return resumed.last_transition_time if resumed else None
 
     @property
     def finished(self) -> bool:
@@ -146,48 +147,3 @@ class CronJob(Object, frozen=True):
 
     metadata: ManagedMeta = ManagedMeta()
     spec: CronJobSpec = CronJobSpec()
-
-
-class JobSetRule(Wire, frozen=True):
-    action: str = ""
-
-
-class JobSetFailurePolicy(Wire, frozen=True):
-    max_restarts: int = 0
-    rules: tuple[JobSetRule, ...] = ()
-
-
-class JobSetSpec(Wire, frozen=True):
-    suspend: bool = False
-    managed_by: str = ""
-    failure_policy: JobSetFailurePolicy = JobSetFailurePolicy()
-
-
-class JobSetStatus(Wire, frozen=True):
-    restarts: int = 0
-    restarts_count_towards_max: int = 0
-    conditions: tuple[Condition, ...] = ()
-
-
-class JobSet(Object, frozen=True):
-    API_VERSION: ClassVar[str] = "jobset.x-k8s.io/v1alpha2"
-    KIND: ClassVar[str] = "JobSet"
-
-    spec: JobSetSpec = JobSetSpec()
-    status: JobSetStatus = JobSetStatus()
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return self.status.conditions
-
-    @property
-    def finished(self) -> bool:
-        return bool(self.condition("Completed") or self.condition("Failed"))
-
-    @property
-    def may_restart(self) -> bool:
-        """Whether its failure policy could answer a failed Job with a restart."""
-        policy = self.spec.failure_policy
-        return self.status.restarts_count_towards_max < policy.max_restarts or any(
-            rule.action not in ("FailJobSet", "RestartJobSet") for rule in policy.rules
-        )

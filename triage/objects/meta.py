@@ -23,9 +23,13 @@ class OwnerReference(Wire, frozen=True):
     uid: str = ""
     controller: bool = False
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def is_a(self, kind: type["Object"]) -> bool:
         """Compare the group too: Volcano also has a kind called Job."""
-        return self.kind == kind.KIND and self.api_version.rpartition("/")[0] == kind.API_VERSION.rpartition("/")[0]
+        return self.kind == kind.KIND and self.group == kind.API_VERSION.rpartition("/")[0]
 
 
 class Meta(Wire, frozen=True):
@@ -39,6 +43,7 @@ class Meta(Wire, frozen=True):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[OwnerReference, ...] = ()
+    finalizers: tuple[str, ...] = ()
 
 
 class Condition(Wire, frozen=True):

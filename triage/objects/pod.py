@@ -116,6 +116,11 @@ class Pod(Object, frozen=True):
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
+    def active(self) -> bool:
+        """Whether it has neither finished nor begun to be deleted."""
+        return not self.finished and not self.deleting
+
+    @property
     def statuses(self) -> tuple[ContainerStatus, ...]:
         """Of the init and main containers. Ephemeral ones are no part of the workload."""
         return self.status.init_container_statuses + self.status.container_statuses

@@ -1,1 +1,1 @@
-"""Policies: reading them, and deciding what they ask for a diagnosis."""
+"""Policies: reading them, and finding the rules that match a diagnosis."""

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from triage.diagnosis.model import Snapshot
 from triage.policy.model import Action, Match, Rule
 from triage.policy.reading.exit_codes import parse_exit_codes
 from triage.text import printable
+from triage.workloads.snapshot import Snapshot
 
 SKIP = "podtriage.io/skip"
 ABORT = "podtriage.io/abort-on-exit-codes"
@@ -23,7 +23,7 @@ class Annotated:
 
 def opted_out(snapshot: Snapshot) -> bool:
     """Whether the pod, or an owner that the user can annotate after the fact, asks to be left alone."""
-    owners = (snapshot.job, snapshot.cron_job, snapshot.job_set)
+    owners = (snapshot.job, snapshot.cron_job, snapshot.group)
     places = [snapshot.pod_metadata, *(owner.metadata for owner in owners if owner)]
     # Any value but "false" opts out: a "yes" or a "True" must not get a pod ended.
     return any(place.annotations.get(SKIP, "false").strip().lower() != "false" for place in places)

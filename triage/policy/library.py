@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from triage.policy.model import Loaded, Policy
+from triage.policy.model import Loaded, Policy, Rule
 
 # Every rule of a namespace is tried for each of its faults, and all teams share one controller.
 MOST_RULES_PER_NAMESPACE = 1000
@@ -21,6 +21,10 @@ class Scope:
 
     def __iter__(self) -> Iterator[Policy]:
         return iter(self.ordinary + self.mandatory)
+
+    @property
+    def rules(self) -> Iterator[Rule]:
+        return (rule for policy in self for rule in policy.rules)
 
 
 class Library:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from triage.diagnosis.causes import CATEGORY_OF, CAUSES, Category
 from triage.durations import format_duration
+from triage.plurals import listed
 from triage.policy.model import ExitCodes, Match, Mode, Policy, Problem, Requirement, Rule, Selector
 
 # Kubernetes' first few retries come within a minute, and often a Secret applied just after its Job does too.
@@ -212,5 +213,4 @@ def _risks(rule: Rule) -> Iterator[str]:
 
 
 def _listed(words: Set[str]) -> str:
-    first = sorted(words)[:3]
-    return ", ".join(first) + (f" and {len(words) - 3} more" if len(words) > 3 else "")
+    return listed(sorted(words), 3)

@@ -1,27 +1,32 @@
 """Whether a rule's `match` fits a diagnosis, and if not, why not."""
 
-from collections.abc import Iterable
-
-from triage.diagnosis.model import Diagnosis, Snapshot
+from triage.diagnosis.model import Diagnosis
 from triage.diagnosis.superseded import superseded
 from triage.policy.model import Action, Match, Rule
+from triage.workloads.job_pods import others_started
+from triage.workloads.snapshot import Snapshot
 
 
 def mismatch(rule: Rule, diagnosis: Diagnosis, snapshot: Snapshot) -> str | None:
     """Return None if every field of the rule's `match` fits, or else what the first field that does not fit found."""
-    if diagnosis.auxiliary and not rule.match.containers and rule.action is not Action.SKIP:
-        return f"containers: {diagnosis.container} is a sidecar or ephemeral container, and the rule does not name it"
-    return _fault_mismatch(rule.match, diagnosis) or _workload_mismatch(rule.match, diagnosis, snapshot)
+    why = fault_mismatch(rule, diagnosis) or _workload_mismatch(rule.match, diagnosis, snapshot)
+    if why or not rule.match.owner_kinds or rule.match.owner_kinds & snapshot.owner_kinds:
+        return why
+    return f"ownerKinds: the owners are {', '.join(sorted(snapshot.owner_kinds)) or 'none'}"
 
 
-def may_count_itself(rules: Iterable[Rule], diagnosis: Diagnosis, snapshot: Snapshot) -> bool:
-    """Whether `othersStarted` matters, and the Job's one ready pod may be this one: its count lags by a second."""
-    if not (snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started):
+def could_match_above(rule: Rule, diagnosis: Diagnosis, snapshot: Snapshot) -> bool:
+    """Whether the rule would match if one of its `ownerKinds` lay above the part of the owner chain that is known."""
+    if not any(map(snapshot.could_have_owner, rule.match.owner_kinds)):
         return False
-    return any(rule.match.others_started is not None and not _fault_mismatch(rule.match, diagnosis) for rule in rules)
+    return not (fault_mismatch(rule, diagnosis) or _workload_mismatch(rule.match, diagnosis, snapshot))
 
 
-def _fault_mismatch(match: Match, diagnosis: Diagnosis) -> str | None:
+def fault_mismatch(rule: Rule, diagnosis: Diagnosis) -> str | None:
+    """As `mismatch`, for only the fields that are about the fault."""
+    match = rule.match
+    if diagnosis.auxiliary and not match.containers and rule.action is not Action.SKIP:
+        return f"containers: {diagnosis.container} is a sidecar or ephemeral container, and the rule does not name it"
     if match.categories and diagnosis.category not in match.categories:
         return f"categories: the category is {diagnosis.category}"
     if match.causes and diagnosis.cause not in match.causes:
@@ -42,15 +47,13 @@ def _fault_mismatch(match: Match, diagnosis: Diagnosis) -> str | None:
 def _workload_mismatch(match: Match, diagnosis: Diagnosis, snapshot: Snapshot) -> str | None:
     if match.selector and not match.selector.matches(snapshot.pod_metadata.labels):
         return "selector: the pod's labels do not match"
-    if match.owner_kinds and not match.owner_kinds & snapshot.owner_kinds:
-        return f"ownerKinds: the owners are {', '.join(sorted(snapshot.owner_kinds)) or 'none'}"
     if match.requests and match.requests.isdisjoint(snapshot.requests):
         return "requests: the pod requests none of them"
     if match.min_failures is not None:
         failures = diagnosis.restarts + (snapshot.job.failed if snapshot.job else 0)
         if failures < match.min_failures:
             return f"minFailures: {failures} so far"
-    if match.others_started is not None and _others_started(snapshot) != match.others_started:
+    if match.others_started is not None and others_started(snapshot) != match.others_started:
         return f"othersStarted: {'no other' if match.others_started else 'another'} pod of the Job has started"
     if match.superseded is not None:
         changed = bool(snapshot.job and snapshot.cron_job and superseded(snapshot.job, snapshot.cron_job))
@@ -67,9 +70,3 @@ def _reasons(diagnosis: Diagnosis) -> set[str]:
     if diagnosis.exit_code is not None and diagnosis.restarts:
         return {diagnosis.reason, "CrashLoopBackOff"}
     return {diagnosis.reason}
-
-
-def _others_started(snapshot: Snapshot) -> bool:
-    job, pod = snapshot.job, snapshot.pod
-    itself = 1 if pod and pod.condition("Ready") else 0
-    return snapshot.sibling_started or bool(job and (job.succeeded > 0 or job.status.ready > itself))

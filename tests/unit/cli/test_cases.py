@@ -8,8 +8,8 @@ import pytest
 
 from tests.unit import builders as b
 from tests.unit.cli.dumping import BROKEN, listed, rules, stuck, triage
-from triage.cli.cases.symptoms import SYMPTOMS
 from triage.diagnosis.causes import CATEGORY_OF
+from triage.explain.cases.symptoms import SYMPTOMS
 
 ROOT = Path(__file__).parents[3]
 FAILS = "{rule: team/broken, action: FailJob}"

@@ -1,4 +1,4 @@
-"""Feeds the store and the assessor any history of updates, and checks each ending that they would let through."""
+"""Feeds the store and the planner any history of updates, and checks each ending that they would let through."""
 
 import time_machine
 from hypothesis import HealthCheck, example, given, settings
@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from tests.unit import builders as b
 from tests.unit.builders import event, exited, pod, running, status, waiting
-from triage.controller.assessment import Assessor
+from triage.controller.key_states import KeyStates
 from triage.controller.store import Store
-from triage.policy.library import Library
-from triage.policy.readiness import wait_for
+from triage.plan.planner import first_to_end, make_plans
 from triage.telemetry.metrics import Metrics
+from triage.workloads.snapshot import snapshot_of
 
 AFTER = 60
 RULE = {"match": {"categories": ["ConfigIssue", "ContainerFailure"]}, "action": "FailJob", "after": f"{AFTER}s"}
@@ -48,7 +48,7 @@ checked = settings(
 def endings(history, *policies):
     """Yield each ending that is due and proven, with the steps up to it as (time, name, watched)."""
     store = Store(lambda key: None)
-    assessor = Assessor(store, Library(policies), b.dry_gate(), Metrics(lambda: None), b.at(-1))
+    states, scope = KeyStates(store, b.gate(), Metrics(lambda: None), b.at(-1)), b.scope(*policies)
     now, past = 0, []
     with time_machine.travel(b.T0, tick=False) as clock:
         for count, (pause, name, skew, watched) in enumerate(history):
@@ -60,10 +60,12 @@ def endings(history, *policies):
             else:
                 reason, message, container = EVENTS[name]
                 store.put_event(event(reason, message, now + skew, container=container, count=count), watched)
-            for record in store.records.values():
-                for ruling in assessor.assess(record, store.snapshot(record), b.at(now)):
-                    if ruling.ending and not wait_for(ruling.ending, b.at(now), assessor.started):
-                        yield ruling.ending, list(past)
+            for key, tracked in store.tracked.items():
+                seen = snapshot_of(tracked.subject, store.inventory(tracked.subject, tracked))
+                plans = make_plans(seen, scope, set(), states.clocks(key, None), b.at(now))
+                states.observe(key, seen, plans, b.at(now))
+                if ending := first_to_end(plans):
+                    yield ending, list(past)
 
 
 def test_the_histories_can_end_a_pod_at_all():

@@ -3,8 +3,8 @@ import pytest
 from tests.unit import builders as b
 from tests.unit.builders import condition, event, exited, pod, running, snapshot, status, waiting
 from triage.diagnosis.diagnose import diagnose
-from triage.diagnosis.evidence import evidence_in
 from triage.objects import Event, convert
+from triage.objects.evidence import evidence_in
 
 CREATING = waiting("ContainerCreating")
 BACK_OFF = waiting("ImagePullBackOff", f'Back-off pulling image "{b.IMAGE}"')

@@ -1,21 +1,23 @@
+from dataclasses import replace
+
 import msgspec
 import pytest
 
 from tests.unit import builders as b
 from tests.unit.builders import at, exited, pod, snapshot, status, waiting
-from triage.diagnosis.episodes import diagnosed_condition, with_clocks, with_stored_clocks
+from triage.diagnosis.episodes import Clocks, diagnosed_condition, with_clocks
 
 NO_SECRET = waiting("CreateContainerConfigError", b.NO_SECRET)
 
 
 def marked(state, since):
     """The condition that a controller wrote on a pod in this state."""
-    [found] = with_clocks([b.diagnosis(snapshot(pod(state)))], pod(state), {}, at(since))
+    [found] = with_clocks([b.diagnosis(snapshot(pod(state)))], snapshot(pod(state)), Clocks(b.T0, {}), at(since))
     return msgspec.to_builtins(diagnosed_condition(found))
 
 
 def clock(subject, clocks=None, now=500):
-    [found] = with_clocks([b.diagnosis(snapshot(subject), now)], subject, clocks, at(now))
+    [found] = with_clocks([b.diagnosis(snapshot(subject), now)], snapshot(subject), Clocks(b.T0, clocks), at(now))
     return found.since
 
 
@@ -34,12 +36,12 @@ def test_a_restart_takes_the_clock_from_the_condition_and_rounds_it_up():
     assert clock(pod(NO_SECRET, conditions=[marked(NO_SECRET, 100.9)])) == at(101)
 
 
-def test_an_onlooker_takes_the_condition_as_it_stands_or_else_guesses():
+def test_explain_takes_the_condition_as_it_stands_or_else_guesses():
     stored = pod(NO_SECRET, conditions=[marked(NO_SECRET, 100)])
     unmarked = snapshot(pod(waiting("ContainerCreating")), b.event("FailedMount", b.NO_SECRET_VOLUME, 90, first=30))
 
-    assert with_stored_clocks([b.diagnosis(snapshot(stored))], stored, at(500))[0].since == at(100)
-    assert with_stored_clocks([b.diagnosis(unmarked)], unmarked.subject, at(500))[0].since == at(30)
+    assert with_clocks([b.diagnosis(snapshot(stored))], snapshot(stored), None, at(500))[0].since == at(100)
+    assert with_clocks([b.diagnosis(unmarked)], unmarked, None, at(500))[0].since == at(30)
 
 
 @pytest.mark.parametrize(
@@ -60,3 +62,27 @@ def test_when_in_doubt_the_clock_starts_again(subject):
 
 def test_a_condition_that_has_yet_to_be_cleared_does_not_revive_a_clock():
     assert clock(pod(NO_SECRET, conditions=[marked(NO_SECRET, 100)]), clocks={}) == at(500)
+
+
+CANNOT_START = pod(exited(128, "StartError", b.NO_COMMAND, started=400, finished=400), phase="Failed")
+EPISODE = {b.diagnosis(snapshot(each)).episode: at(100) for each in (pod(NO_SECRET), CANNOT_START)}
+
+
+@pytest.mark.parametrize(
+    ("subject", "clocks"),
+    [
+        (pod(NO_SECRET), Clocks(b.T0, EPISODE)),
+        (pod(NO_SECRET, conditions=[marked(NO_SECRET, 99)]), Clocks(b.T0)),
+        (CANNOT_START, Clocks(b.T0, {}, of_job=EPISODE)),
+    ],
+    ids=["a pod's", "a stored one", "a Job's"],
+)
+@pytest.mark.parametrize("seen_by", ["the Job's condition", "the watch"])
+@pytest.mark.parametrize(("resumed", "since"), [(50, 100), (200, 500)])
+def test_no_clock_runs_on_from_before_the_job_was_resumed(subject, clocks, seen_by, resumed, since):
+    if seen_by == "the watch":
+        seen, clocks = snapshot(subject, job=b.job()), replace(clocks, resumed_at=at(resumed))
+    else:
+        seen = snapshot(subject, job=b.job(b.condition("Suspended", "False", since=resumed)))
+
+    assert with_clocks([b.diagnosis(seen)], seen, clocks, at(500))[0].since == at(since)

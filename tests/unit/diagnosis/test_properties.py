@@ -5,14 +5,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.unit import builders as b
-from triage.actions.routes import route_for
-from triage.actions.verdict import verdict_for
 from triage.diagnosis.causes import CATEGORY_OF, Category
-from triage.diagnosis.diagnose import diagnose
-from triage.diagnosis.episodes import DIAGNOSED, diagnosed_condition, with_clocks
+from triage.diagnosis.episodes import DIAGNOSED, Clocks, diagnosed_condition
 from triage.objects import Event, Job, Pod, convert
-from triage.policy.decide import decide
-from triage.policy.readiness import wait_for
+from triage.plan.planner import make_plans
+from triage.plan.steps import first_step
 
 
 def some(**fields):
@@ -103,14 +100,13 @@ def test_nothing_raises_and_all_that_is_written_is_plain_text(subject, events, j
     now = b.at(20)
     seen = b.snapshot(subject, *events, **({"job": job} if isinstance(subject, Pod) else {}))
 
-    for found in with_clocks(diagnose(seen, now), subject, None, now):
+    for plan in make_plans(seen, SCOPE, frozenset(), Clocks(b.T0), now):
+        found = plan.diagnosis
         assert CATEGORY_OF.get(found.cause, Category.UNKNOWN) == found.category or found.category is Category.UNKNOWN
         assert found.cause.isalnum()
         assert found.since <= now
         assert diagnosed_condition(found).message.isprintable()
-        if ending := decide(SCOPE, seen, found).ending:
-            wait_for(ending, now, b.T0)
-            route_for(seen, ending, frozenset())
-            given = verdict_for(seen, ending, ending.rule.action, now)
+        if step := first_step(plan, now):
+            given = step.verdict
             assert given.message.isprintable()
             assert msgspec.json.decode(given.text, type=type(given)) == given

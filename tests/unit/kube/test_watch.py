@@ -5,7 +5,7 @@ import pytest
 
 from tests.unit.kube.scripted import hang, line, page, pod, reply, stream, until
 from triage.kube import watch
-from triage.kube.resources import EVENTS, PODS, POLICIES
+from triage.kube.resources import EVENTS, PODS, POLICIES, group_path
 
 ABSENT = reply(b"404 page not found", 404)
 INSTALLED = reply({"resources": [{"name": "triagepolicies"}]})
@@ -156,7 +156,14 @@ async def test_an_absent_resource_counts_as_empty_until_it_is_installed(server, 
     watcher, _ = follow(POLICIES, optional=True, seconds=0.4)
     await until(lambda: watcher.current)
     await server.asked(6)
-    assert [each.path == POLICIES.group_path for each in server.requests[:6]] == [False, True, True, True, False, False]
+    assert [each.path == group_path(POLICIES.api_version) for each in server.requests[:6]] == [
+        False,
+        True,
+        True,
+        True,
+        False,
+        False,
+    ]
     assert server.times[2] - server.times[1] >= 0.4
 
 

@@ -2,7 +2,6 @@ import pytest
 
 from tests.unit import builders as b
 from tests.unit.builders import condition, exited, owner, pod, running, snapshot, status, waiting
-from triage.objects import OwnerReference
 from triage.policy.match import mismatch
 
 BAD = waiting("InvalidImageName", b.BAD_NAME)
@@ -14,7 +13,7 @@ SIDECAR = snapshot(pod(running(), phase="Running", sidecars=[status(exited(1), "
 SCHEDULED = snapshot(pod(BAD, owner=owner("Job")), job=b.job(owner=owner("CronJob")))
 DEPLOYED = snapshot(pod(BAD, owner=owner("ReplicaSet"), labels={"pod-template-hash": "abc"}))
 TRAINING = snapshot(
-    pod(BAD, owner=owner("Job")), job=b.job(owner=owner("JobSet")), ancestors=(OwnerReference(kind="TrainJob"),)
+    pod(BAD, owner=owner("Job")), job=b.job(owner=owner("JobSet")), job_set=b.job_set(owner=owner("TrainJob"))
 )
 
 

@@ -5,7 +5,7 @@
 """
 
 from triage.diagnosis.messages.catalogue import CATALOGUE, Description
-from triage.diagnosis.messages.classifier import classify, finding
-from triage.diagnosis.messages.model import Finding, Names, Stage
+from triage.diagnosis.messages.classifier import classification, classify
+from triage.diagnosis.messages.model import Classification, Names, Stage
 
-__all__ = ["CATALOGUE", "Description", "Finding", "Names", "Stage", "classify", "finding"]
+__all__ = ["CATALOGUE", "Classification", "Description", "Names", "Stage", "classification", "classify"]

@@ -7,7 +7,7 @@ from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.diagnosis.messages.catalogue import CATALOGUE, UNKNOWN_FIX
 from triage.diagnosis.messages.fixes import render
 from triage.diagnosis.messages.masking import MARK, MAX_LENGTH, Masked, mask
-from triage.diagnosis.messages.model import Finding, Names, Stage
+from triage.diagnosis.messages.model import Classification, Names, Stage
 from triage.diagnosis.messages.tables import TABLES
 from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
 from triage.text import printable
@@ -17,7 +17,7 @@ _UNRECOGNISED = Entry(UNKNOWN)
 
 
 @lru_cache(maxsize=2048)
-def classify(stage: Stage, reason: str, message: str, names: Names) -> Finding:
+def classify(stage: Stage, reason: str, message: str, names: Names) -> Classification:
     """Return what Kubernetes' `reason` and `message` mean at this stage of a pod's life."""
     entry, found = lookup(stage, reason, message)
     found = {field: printable(value, _NAME_LIMIT) or '""' for field, value in found.items()}
@@ -28,17 +28,17 @@ def classify(stage: Stage, reason: str, message: str, names: Names) -> Finding:
     cause = entry.cause or _as_cause(reason)
     category = CATEGORY_OF.get(entry.cause, Category.UNKNOWN)
     fix = entry.fix or (CATALOGUE[entry.cause].fix if entry.cause else UNKNOWN_FIX)
-    return Finding(category, cause, render(fix, names, subject, found), subject, entry.vague)
+    return Classification(category, cause, render(fix, names, subject, found), subject, entry.vague)
 
 
-def finding(cause: str, names: Names, subject: str = "") -> Finding:
+def classification(cause: str, names: Names, subject: str = "") -> Classification:
     """Return the finding for a cause that shows in an object's structure rather than in a message."""
     subject = printable(subject, _NAME_LIMIT)
     if cause not in CATALOGUE:
-        return Finding(Category.UNKNOWN, _as_cause(cause), render(UNKNOWN_FIX, names, subject, {}), subject)
+        return Classification(Category.UNKNOWN, _as_cause(cause), render(UNKNOWN_FIX, names, subject, {}), subject)
     description = CATALOGUE[cause]
     fix = description.advice if "{subject}" in description.fix and not subject else description.fix
-    return Finding(CATEGORY_OF[cause], cause, render(fix, names, subject, {}), subject)
+    return Classification(CATEGORY_OF[cause], cause, render(fix, names, subject, {}), subject)
 
 
 def lookup(stage: Stage, reason: str, message: str) -> tuple[Entry, dict[str, str]]:

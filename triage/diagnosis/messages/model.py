@@ -30,7 +30,7 @@ class Names:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Classification:
     category: Category
     cause: str
     fix: str

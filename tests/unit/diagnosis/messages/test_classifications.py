@@ -1,0 +1,111 @@
+import pytest
+
+from triage.diagnosis.causes import CATEGORY_OF, Category
+from triage.diagnosis.messages import CATALOGUE, Classification, Names, Stage, classification, classify
+from triage.diagnosis.messages.masking import MAX_LENGTH
+
+NAMES = Names("ml", "main", "app:1")
+MOUNT = 'MountVolume.SetUp failed for volume "certs" : '
+
+
+@pytest.mark.parametrize(
+    ("stage", "message", "subject", "fix"),
+    [
+        (Stage.CONFIG, 'secret "db" not found', "db", "Create Secret ml/db, or mark the reference optional."),
+        (Stage.VOLUME, MOUNT + 'secret "db" not found', "db", "Create Secret ml/db, or mark the reference optional."),
+        (
+            Stage.CONFIG,
+            "couldn't find key user in Secret ml/db",
+            "ml/db/user",
+            "Add key user to Secret ml/db, or mark the reference optional.",
+        ),
+        (
+            Stage.VOLUME,
+            MOUNT + "references non-existent secret key: ca.crt",
+            "ca.crt",
+            "Add key ca.crt to the Secret behind volume certs, or take it out of the volume's items.",
+        ),
+        (
+            Stage.VOLUME,
+            MOUNT + "context deadline exceeded",
+            "certs",
+            "Wait, or ask a cluster administrator to check why the node cannot set up volume certs.",
+        ),
+        (
+            Stage.IMAGE,
+            'failed to resolve reference "docker.io/library/app:1": docker.io/library/app:1: not found',
+            "app:1",
+            "Correct the name and tag of image app:1, or push it to the registry.",
+        ),
+        (
+            Stage.START,
+            'unable to start container process: exec: "python a.py": executable file not found in $PATH',
+            "python a.py",
+            "Correct the command of container main, since image app:1 has no program python a.py.",
+        ),
+    ],
+)
+def test_the_fix_names_the_thing(stage, message, subject, fix):
+    found = classify(stage, "Failed", message, NAMES)
+    assert (found.subject, found.fix) == (subject, fix)
+
+
+def test_a_denied_pull_names_the_pull_secrets():
+    found = classify(Stage.IMAGE, "ErrImagePull", "401 Unauthorized", Names("ml", "main", "app:1", ("a", "b")))
+    assert "pull Secret ml/a or ml/b exists" in found.fix
+
+
+def test_the_image_comes_from_the_message_when_the_pod_gives_none():
+    assert classify(Stage.IMAGE, "ErrImagePull", 'Failed to pull image "b:2": denied', Names()).subject == "b:2"
+
+
+def test_an_outage_keeps_one_finding():
+    messages = ("429 Too Many Requests", "503 Service Unavailable", "i/o timeout", "pull QPS exceeded")
+    assert len({classify(Stage.IMAGE, "ErrImagePull", message, NAMES) for message in messages}) == 1
+
+
+@pytest.mark.parametrize(
+    ("stage", "message", "vague"),
+    [
+        (Stage.IMAGE, 'Back-off pulling image "app:1"', True),
+        (Stage.IMAGE, "", True),
+        (Stage.IMAGE, 'Back-off pulling image "app:1": ErrImagePull: something new', False),
+        (Stage.VOLUME, "Unable to attach or mount volumes: volumes=[a]: timed out waiting for the condition", True),
+        (Stage.VOLUME, MOUNT + "failed to sync secret cache: timed out waiting for the condition", False),
+    ],
+)
+def test_vague(stage, message, vague):
+    assert classify(stage, "Failed", message, NAMES).vague is vague
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"), [("", "Unknown"), ("9 odd/Reason-é2", "oddReason2"), ("A" * 99, "A" * 63)]
+)
+def test_an_unknown_cause_is_a_valid_label(reason, cause):
+    assert classify(Stage.POD, reason, "", NAMES).cause == cause
+
+
+def test_a_message_too_long_to_read_is_never_blamed_on_the_user():
+    message = 'secret "db" not found, ' + "x " * MAX_LENGTH + "i/o timeout"
+    assert classify(Stage.CONFIG, "Failed", message, NAMES).category is Category.UNKNOWN
+
+
+def test_control_characters_stay_out_of_the_fix():
+    assert classify(Stage.CONFIG, "Failed", 'secret "\x1b[31mdb\u202e" not found', NAMES).subject == "db"
+
+
+def test_the_catalogue_describes_every_cause():
+    assert list(CATALOGUE) == list(CATEGORY_OF)
+    for description in CATALOGUE.values():
+        assert description.symptom.endswith(".")
+        assert description.advice.endswith(".")
+        assert "{" not in description.symptom + description.advice
+
+
+def test_a_finding_from_structure():
+    fix = "Read the logs of container main to see why it exited with code 42."
+    assert classification("ExitCode", NAMES, "42") == Classification(Category.CONTAINER, "ExitCode", fix, "42")
+    assert classification("Queued", NAMES).fix == CATALOGUE["Queued"].advice
+    assert classification("Odd one", NAMES).category is Category.UNKNOWN
+    for cause, category in CATEGORY_OF.items():
+        assert classification(cause, Names(), "x").category is category

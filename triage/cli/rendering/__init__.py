@@ -1,0 +1,1 @@
+"""Renders what `triage explain` prints."""

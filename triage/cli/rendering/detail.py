@@ -1,0 +1,97 @@
+"""One workload, explained in full."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import click
+
+from triage.cli.rendering.terminal import coloured
+from triage.explain.entries import FAILED, Entry
+from triage.explain.explainer import Explainer
+from triage.explain.finished_workloads import failure_of, own_verdict
+from triage.explain.logs_command import logs_command
+from triage.explain.rule_trace import rule_trace
+from triage.explain.status_line import status_line
+from triage.explain.targets import Named
+from triage.explain.wording import clock, in_full
+from triage.objects import CronJob, Pod
+from triage.plurals import count, listed
+from triage.policy.annotations import abort_rules
+from triage.text import printable
+
+
+def detail(
+    workload: Named, entries: Sequence[Entry], explainer: Explainer, kubectl: str, verbose: bool
+) -> Iterator[str]:
+    metadata, now = workload.metadata, explainer.now
+    name = "/".join(filter(None, (metadata.namespace, metadata.name)))
+    line = f"{workload.KIND} {name} {status_line(workload, explainer.inventory, now)}."
+    yield click.style(printable(line), bold=True) + ("" if entries else " No fault found.")
+    yield from alike(entries, explainer, kubectl, verbose)
+    verdict = None if isinstance(workload, CronJob) else own_verdict(workload)
+    if verdict and not any(entry.verdict for entry in entries):
+        yield ""
+        yield _row("Earlier", f"{verdict.action} at {clock(verdict.time, now)}: {verdict.message}")
+
+
+def alike(entries: Sequence[Entry], explainer: Explainer, kubectl: str, verbose: bool) -> Iterator[str]:
+    """One paragraph for each fault, however many pods have it."""
+    groups: dict[object, list[Entry]] = {}
+    for entry in entries:
+        fault = entry.diagnosis
+        key = (entry.workload, fault.cause, fault.container, fault.fix, entry.rule, entry.outcome)
+        groups.setdefault((entry.subject.metadata.namespace, key), []).append(entry)
+    for group in groups.values():
+        yield ""
+        first = min(group, key=lambda entry: entry.diagnosis.since)
+        yield from _paragraph(first, group, explainer.now, kubectl)
+        if verbose and first.plans:
+            for index, (rule, result) in enumerate(rule_trace(explainer.scope(first.plans[0].snapshot), first.plans)):
+                yield _row("" if index else "Rules", f"{rule.id}: {result}")
+
+
+def _paragraph(entry: Entry, group: Sequence[Entry], now: datetime, kubectl: str) -> Iterator[str]:
+    diagnosis, subject = entry.diagnosis, entry.subject
+    where = f"pod {entry.pod_name}" if entry.pod_name else f"{subject.KIND} {subject.metadata.name}"
+    where += f" and {len(group) - 1:,} more" if len(group) > 1 else ""
+    where += f", container {diagnosis.container}" if diagnosis.container else ""
+    unexplained = entry.outcome == FAILED and entry.note.startswith(f"{diagnosis.cause}:")
+    category = "" if unexplained and not entry.pod_name else f" ({diagnosis.category})"
+    yield f"{coloured(printable(diagnosis.cause), diagnosis.category)}{category} in {printable(where)}"
+
+    words = diagnosis.evidence
+    yield _row("Message", words if diagnosis.reason in ("", words) else f"{diagnosis.reason}: {words}")
+    if entry.plans:
+        yield _row("Since", clock(diagnosis.since, now))
+    if gpus := sum(each.gpus for each in group):
+        yield _row("Holds", count(int(gpus), "GPU") if gpus == int(gpus) else f"{gpus:g} GPUs")
+    yield _row("Fix", diagnosis.fix)
+    if entry.hint:
+        yield _row("Hint", entry.hint)
+    yield from _consequence(entry, now)
+    by_ending = {each.plans[0].ending.key: each for each in group if each.plans and each.plans[0].ending}
+    if ended := list(dict.fromkeys(name for each in by_ending.values() for name in each.ended_objects)):
+        yield _row("Ends", listed(ended, 20))
+    if command := logs_command(entry, kubectl):
+        yield _row("Logs", command)
+    elif diagnosis.exit_code is not None and (entry.pod is None or entry.pod.deleting):
+        yield _row("Logs", "none, since the pod is gone")
+    if isinstance(subject, Pod):
+        yield from (_row("Warning", error) for error in abort_rules(subject.metadata.annotations).errors)
+
+
+def _consequence(entry: Entry, now: datetime) -> Iterator[str]:
+    failure = failure_of(entry.subject)
+    if entry.verdict:
+        yield _row("Verdict", f"{entry.action} by rule {entry.rule} at {clock(entry.verdict.time, now)}")
+    elif entry.outcome == FAILED:
+        if failure and failure.reason not in ("", entry.diagnosis.reason):
+            yield _row("Ended", f"by Kubernetes: {entry.note}")
+    elif entry.rule:
+        yield _row("Rule", f"{entry.rule}: {in_full(entry, now)}")
+    else:
+        yield _row("Rule", "none that can be seen from here matches")
+
+
+def _row(label: str, text: str) -> str:
+    return f"  {click.style(f'{label:<8}', dim=True)} {printable(text, 2000)}"

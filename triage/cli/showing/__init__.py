@@ -1,1 +1,0 @@
-"""The forms that `triage explain` prints."""

@@ -1,0 +1,159 @@
+"""What the controller remembers of each key from one reconcile to the next. No other module changes it."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import TypeVar, cast
+
+from triage.actions.gate import Gate
+from triage.controller.store import Store
+from triage.diagnosis.episodes import Clocks
+from triage.diagnosis.model import Diagnosis
+from triage.notices.notice import Notice
+from triage.objects import Job
+from triage.objects.meta import EPOCH
+from triage.plan.breaker import Sighting, sightings
+from triage.plan.model import Plan
+from triage.plan.verdict import verified_verdict
+from triage.telemetry.metrics import Metrics, Stuck
+from triage.workloads.snapshot import Snapshot
+
+T = TypeVar("T", bound=Hashable)
+
+_WAITS_BY_DESIGN = ("Gated", "Queued")
+
+
+@dataclass(slots=True)
+class _State:
+    clocks: dict[str, datetime] | None = None  # by episode, and None until the first reconcile
+    counted: tuple[str, ...] = ()  # the episodes that the metrics know of
+    stuck: Stuck | None = None
+    sightings: tuple[Sighting, ...] = ()
+    handled: tuple[str, ...] = ()  # the names of the endings that have begun and the notices that have been sent
+    would_end: tuple[tuple[str, str], ...] = ()  # the rule and cause of each audited ending, until it recovers
+    held: str = ""  # the reason for which an ending is held
+    held_at: datetime = EPOCH
+    written_over: str = ""  # the version that our last write replaced, while the watch has yet to bring the next
+
+
+class KeyStates:
+    """It also keeps the gauges and the breaker in step, since they are sums over these states."""
+
+    def __init__(self, store: Store, gate: Gate, metrics: Metrics, started: datetime) -> None:
+        self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
+        self._states: dict[str, _State] = {}
+        self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
+
+    def clocks(self, key: str, job: Job | None) -> Clocks:
+        state = self._state(key)
+        of_job, resumed_at = self._store.job_clocks(job)
+        return Clocks(self._started, state.clocks, of_job, resumed_at, state.held_at)
+
+    def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
+        """Take in the key's present plans: start and stop its clocks, and count what is new."""
+        state, subject = self._state(key), snapshot.subject
+        diagnoses = [plan.diagnosis for plan in plans if plan.decides]
+        if self._gate.leading():
+            self._count(state, snapshot, diagnoses, now)
+        state.clocks = {_shared(each.episode): each.since for each in diagnoses}
+        state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
+        for each in diagnoses:
+            if each.by_new_pod and snapshot.job:
+                self._store.keep_job_clock(snapshot.job, each.episode, each.since)
+        self._publish(state, snapshot.namespace, [] if subject.finished or subject.deleting else plans)
+        if not any(plan.enforces for plan in plans):
+            self.set_held(key, "")
+        if not diagnoses:
+            state.handled = ()
+            if state.would_end and _has_recovered(snapshot):
+                for rule, cause in state.would_end if self._gate.leading() else ():
+                    self._metrics.count(self._metrics.recovered, snapshot.namespace, rule, cause)
+                state.would_end = ()
+
+    def forget(self, key: str, job: Job | None) -> None:
+        """`job` is the Job of a pod that is forgotten. It may yet recover with another pod, which an audit counts."""
+        self.set_held(key, "")
+        state = self._states.pop(key)
+        self._publish(state, key.partition("/")[0], [])
+        if state.would_end and job:
+            self._store.track(job)
+            self._state(job.key).would_end += state.would_end
+
+    def awaits_recovery(self, key: str) -> bool:
+        return bool(self._state(key).would_end)
+
+    def is_held(self, key: str) -> bool:
+        return bool(self._state(key).held)
+
+    def set_held(self, key: str, reason: str, at: datetime | None = None) -> None:
+        """What proved the fault until `at` will prove nothing once the hold is lifted."""
+        state, namespace = self._state(key), key.partition("/")[0]
+        if state.held != reason:
+            self.held.update({(namespace, reason): 1} if reason else {})
+            self.held -= Counter({(namespace, state.held): 1})
+        state.held, state.held_at = reason, at or state.held_at
+
+    def has_handled(self, key: str, name: str) -> bool:
+        return name in self._state(key).handled
+
+    def mark_handled(self, key: str, name: str) -> None:
+        self._state(key).handled += (name,)
+
+    def mark_sent(self, key: str, notice: Notice) -> None:
+        """This key was the one to send the notice, and so speaks for its workload in the count of recoveries."""
+        self.mark_handled(key, notice.name)
+        if notice.would_end and notice.verdict:
+            self._state(key).would_end += ((notice.verdict.rule, notice.verdict.cause),)
+
+    def has_written_over(self, key: str, version: str) -> bool:
+        return self._state(key).written_over == version
+
+    def mark_written_over(self, key: str, version: str) -> None:
+        self._state(key).written_over = version
+
+    def _state(self, key: str) -> _State:
+        return self._states.get(key) or self._states.setdefault(key, _State())
+
+    def _count(self, state: _State, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
+        for each in diagnoses:
+            inherited = each.since < now and not each.by_new_pod
+            history = snapshot.subject.finished and each.began < self._started.replace(microsecond=0)
+            counted_before = state.clocks is None and (inherited or history)  # by the last controller
+            if f"{each.episode}/{each.cause}" not in state.counted and not counted_before:
+                self._metrics.count(self._metrics.diagnoses, snapshot.namespace, each.category, each.cause)
+
+    def _publish(self, state: _State, namespace: str, plans: list[Plan]) -> None:
+        faults = (plan.diagnosis for plan in plans if plan.diagnosis.cause not in _WAITS_BY_DESIGN)
+        causes = tuple(dict.fromkeys((each.category.value, each.cause) for each in faults))
+        pod = plans[0].snapshot.pod if causes else None
+        resources = pod.spec.requests() if pod and pod.spec.node_name else {}
+        stuck, seen = (
+            Stuck(namespace, causes, tuple(resources.items())) if causes else None,
+            sightings(namespace, plans),
+        )
+        self._metrics.update_stuck(state.stuck, stuck)
+        self._gate.breaker.update(state.sightings, seen)
+        state.stuck, state.sightings = _shared(stuck), _shared(seen)
+
+
+def _shared(value: T) -> T:
+    """An equal value that is already in memory, if there is one. Pods that are stuck together have much in common."""
+    return cast(T, _first_of(value))
+
+
+@lru_cache(maxsize=1024)
+def _first_of(value: Hashable) -> Hashable:
+    return value
+
+
+def _has_recovered(snapshot: Snapshot) -> bool:
+    """For a subject with no diagnosis. A pod that is only being deleted, or has only stopped failing, has not."""
+    subject = snapshot.subject
+    if isinstance(subject, Job):
+        return subject.status.ready > 0 or subject.successful
+    if subject.status.phase == "Failed":
+        return snapshot.job is not None and snapshot.job.successful
+    running = subject.status.phase == "Running" and not subject.deleting and not verified_verdict(subject)
+    return running or subject.status.phase == "Succeeded"

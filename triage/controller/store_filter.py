@@ -1,0 +1,43 @@
+"""Drops the parts of objects that no plan reads, before the store keeps them."""
+
+import msgspec
+from msgspec.structs import replace
+
+from triage.objects import CronJob, Job, Pod
+from triage.objects.job import NOTHING
+
+_UNREAD = frozenset({"Initialized", "ContainersReady"})
+_LONGEST_FOREIGN_ANNOTATION = 253
+
+
+def compact_pod(pod: Pod) -> Pod:
+    conditions = tuple(
+        replace(each, message="") if each.type == "Ready" else each
+        for each in pod.conditions
+        if each.type not in _UNREAD
+    )
+    metadata = replace(pod.metadata, annotations=_short(pod.metadata.annotations), finalizers=())
+    return replace(pod, metadata=metadata, status=replace(pod.status, conditions=conditions))
+
+
+def compact_job(job: Job) -> Job:
+    """Raw fields are views into a whole page of a list, so they are copied or dropped."""
+    if job.controller(CronJob):  # `superseded` compares the whole template
+        template, managed = job.spec.template.copy(), job.metadata.managed_fields.copy()
+    else:
+        template, managed = msgspec.Raw(msgspec.json.encode(job.template)), NOTHING
+    metadata = replace(job.metadata, annotations=_short(job.metadata.annotations), managed_fields=managed)
+    return replace(job, metadata=metadata, spec=replace(job.spec, template=template))
+
+
+def compact_cron_job(cron_job: CronJob) -> CronJob:
+    metadata = replace(cron_job.metadata, annotations=_short(cron_job.metadata.annotations))
+    return msgspec.json.decode(msgspec.json.encode(replace(cron_job, metadata=metadata)), type=CronJob)
+
+
+def _short(annotations: dict[str, str]) -> dict[str, str]:
+    """Of other tools' annotations we read only ids, and some hold whole manifests."""
+    return {
+        key: value if "podtriage.io/" in key or len(value) <= _LONGEST_FOREIGN_ANNOTATION else ""
+        for key, value in annotations.items()
+    }

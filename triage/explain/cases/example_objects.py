@@ -1,0 +1,165 @@
+"""Builds the pod, owners and events that a cluster would show for a case's short form."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from triage.explain.cases.model import CaseError, Given
+from triage.explain.cases.symptoms import IMAGE, INVALID_IMAGE, SYMPTOMS, Symptom, Where
+from triage.explain.contents import Contents
+from triage.objects import Event, Job, Meta, Object, Pod, convert
+from triage.workloads.kinds import KINDS
+
+Json = dict[str, Any]
+
+BEGAN = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def example_objects(given: Given, namespace: str) -> tuple[Contents, Pod | Job]:
+    """Return the objects, and the one among them that has the fault. Raises CaseError."""
+    example = _Example(given, namespace)
+    example.check()
+    inventory = Contents()
+    inventory.add(Object(Meta(namespace, labels=dict(given.namespace_labels))), "Namespace")
+    for kind, above in zip(example.owners, (*example.owners[1:], None), strict=False):
+        inventory.add(convert(example.owner(kind, above), KINDS[kind].type if kind in KINDS else Object), kind)
+    if example.symptom.where is Where.JOB_EVENT:
+        subject: Pod | Job = inventory.all(Job)[namespace, "example"]
+    else:
+        inventory.add(subject := convert(example.pod(), Pod))
+    if example.symptom.where in (Where.POD_EVENT, Where.JOB_EVENT):
+        inventory.add(convert(example.event(subject), Event))
+    return inventory, subject
+
+
+def cause_of(given: Given) -> str:
+    return given.cause or "ExitCode"
+
+
+def _symptom(given: Given) -> Symptom:
+    """A reason of another cause brings its own place, so that any cause can be tried in any of Kubernetes' forms."""
+    own = SYMPTOMS[cause_of(given)]
+    known = (*own, *(each for forms in SYMPTOMS.values() for each in forms))
+    form = next((each for each in known if each.reason == given.reason), own[0])
+    message = given.message or (form if form in own else own[0]).message
+    return Symptom(form.where, given.reason or form.reason, message)
+
+
+class _Example:
+    def __init__(self, given: Given, namespace: str) -> None:
+        self.given, self.namespace, self.symptom = given, namespace, _symptom(given)
+        owners = given.owners if given.owners is not None else ("CronJob",) if given.superseded else ("Job",)
+        between = KINDS[owners[0]].owns if owners and owners[0] in KINDS else ""  # a CronJob owns no pod directly
+        self.owners = owners if between in ("", "Pod") else (between, *owners)
+        nearest = self.owners[0] if self.owners else ""
+        self.in_job = nearest == "Job"
+        crashing = given.restarts > 0 or given.reason == "CrashLoopBackOff"
+        usual = "Always" if nearest in KINDS and KINDS[nearest].replaces_pods else "OnFailure" if crashing else "Never"
+        self.restart_policy = given.restart_policy or usual
+        self.restarts = self.restart_policy != "Never" or given.container_type == "sidecar"
+        self.failed = self.symptom.where in (Where.POD_STATUS, Where.DISRUPTION) or (
+            self.symptom.where is Where.EXIT and not self.restarts
+        )
+
+    def check(self) -> None:
+        given = self.given
+        of_job = self.symptom.where is Where.JOB_EVENT or given.others_started or given.failed_pods
+        early = self.symptom.where in (Where.POD_EVENT, Where.JOB_EVENT, Where.SCHEDULING, Where.NOWHERE)
+        mistakes = {
+            f"{given.cause} has no exit code": given.exit_code and cause_of(given) not in ("ExitCode", "OOMKilled"),
+            "the cause ExitCode needs an exitCode": cause_of(given) == "ExitCode" and not given.exit_code,
+            "a container with restartPolicy Never has no restarts": given.restarts and not self.restarts,
+            "this fault comes before any container has run, so there are no restarts": given.restarts and early,
+            "othersStarted, failedPods and refused pods need a Job among the owners": of_job and not self.in_job,
+            "superseded needs a CronJob among the owners": given.superseded and "CronJob" not in self.owners,
+            "owners names one kind twice": len(set(self.owners)) < len(self.owners),
+        }
+        if mistake := next((text for text, made in mistakes.items() if made), None):
+            raise CaseError(mistake)
+
+    def owner(self, kind: str, above: str | None) -> Json:
+        given, body = self.given, {"metadata": self._metadata("example", above)}
+        template = {"metadata": self._pod_metadata(), "spec": self._pod_spec()}
+        if kind == "CronJob":
+            changed = {"spec": self._pod_spec() | {"priorityClassName": "changed"}} if given.superseded else {}
+            body["metadata"]["generation"] = 1 + given.superseded
+            return body | {"spec": {"jobTemplate": {"spec": {"template": template | changed}}}}
+        if kind != "Job":
+            return body
+        others, has_pod = int(given.others_started), not self.failed and self.symptom.where is not Where.JOB_EVENT
+        failed = int(self.failed) if given.failed_pods is None else given.failed_pods
+        return body | {
+            "spec": {"parallelism": 1 + others, "completions": 1 + others, "template": template},
+            "status": {"startTime": BEGAN, "active": others + has_pod, "ready": others, "failed": failed},
+        }
+
+    def pod(self) -> Json:
+        where, reason, message = self.symptom
+        metadata = self._metadata("example-x7k2p", self.owners[0] if self.owners else None) | self._pod_metadata()
+        spec, condition = self._pod_spec(), {"reason": reason, "message": message, "lastTransitionTime": BEGAN}
+        status: Json = {"phase": "Failed" if self.failed else "Pending"}
+        if where is Where.SCHEDULING:
+            status["conditions"] = [condition | {"type": "PodScheduled", "status": "False"}]
+            spec["schedulingGates"] = [{"name": "example.com/queue"}] if reason == "SchedulingGated" else []
+        elif where is not Where.NOWHERE:
+            spec["nodeName"], status["startTime"] = "node-1", BEGAN
+        if where is Where.DISRUPTION:
+            status["conditions"] = [condition | {"type": "DisruptionTarget", "status": "True"}]
+        elif where is Where.POD_STATUS:
+            status |= {"reason": reason, "message": message}
+        elif where in (Where.WAITING, Where.EXIT, Where.POD_EVENT):
+            status |= self._container_statuses()
+        return {"metadata": metadata, "spec": spec, "status": status}
+
+    def event(self, subject: Object) -> Json:
+        return {
+            "metadata": self._metadata("event", None),
+            "involvedObject": {"kind": subject.KIND, "name": subject.metadata.name},
+            "reason": self.symptom.reason,
+            "message": self.symptom.message,
+        }
+
+    def _metadata(self, name: str, owner: str | None) -> Json:
+        metadata: Json = {"name": name, "namespace": self.namespace, "creationTimestamp": BEGAN}
+        if owner:
+            version = KINDS[owner].api_version if owner in KINDS else ""
+            metadata["ownerReferences"] = [
+                {"apiVersion": version, "kind": owner, "name": "example", "controller": True}
+            ]
+        return metadata
+
+    def _pod_metadata(self) -> Json:
+        made = {"pod-template-hash": "5d8f7c9b4"} if "Deployment" in self.owners else {}
+        return {"labels": {**made, **self.given.labels}, "annotations": dict(self.given.annotations)}
+
+    def _pod_spec(self) -> Json:
+        given = self.given
+        container = {
+            "name": given.container,
+            "image": INVALID_IMAGE if given.cause == "InvalidImageName" else IMAGE,
+            "resources": {"requests": dict.fromkeys(given.requests, "1")},
+        }
+        if given.container_type == "main":
+            return {"restartPolicy": self.restart_policy, "containers": [container]}
+        return {
+            "restartPolicy": self.restart_policy,
+            "initContainers": [container | ({"restartPolicy": "Always"} if given.container_type == "sidecar" else {})],
+            "containers": [{"name": f"after-{given.container}", "image": IMAGE}],
+        }
+
+    def _container_statuses(self) -> Json:
+        given, (where, reason, message) = self.given, self.symptom
+        status: Json = {"name": given.container, "restartCount": given.restarts}
+        if where is Where.EXIT:
+            code = given.exit_code or (137 if reason == "OOMKilled" else 128)
+            ended = {"exitCode": code, "reason": reason, "message": message, "startedAt": BEGAN, "finishedAt": BEGAN}
+            backing_off = {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": ended}}
+            status |= backing_off if self.restarts else {"state": {"terminated": ended}}
+        else:
+            waiting = (
+                {"reason": reason, "message": message} if where is Where.WAITING else {"reason": "ContainerCreating"}
+            )
+            status["state"] = {"waiting": waiting}
+        if given.container_type == "main":
+            return {"containerStatuses": [status]} | ({"phase": "Running"} if "lastState" in status else {})
+        held_up = {"name": f"after-{given.container}", "state": {"waiting": {"reason": "PodInitializing"}}}
+        return {"initContainerStatuses": [status], "containerStatuses": [held_up]}

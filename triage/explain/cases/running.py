@@ -1,0 +1,140 @@
+"""Runs one case through the same plan as the controller."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from triage.diagnosis.causes import Category
+from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.scheduling import QUEUED_AFTER
+from triage.durations import format_duration
+from triage.explain.cases.example_objects import BEGAN, cause_of, example_objects
+from triage.explain.cases.model import NOTHING, Case, CaseError, Given
+from triage.explain.contents import Contents
+from triage.explain.dumps import DumpError, read_dump
+from triage.explain.entries import Entry
+from triage.explain.explainer import Explainer
+from triage.explain.policies import needs_labels
+from triage.explain.rule_trace import rule_trace
+from triage.explain.targets import Target, parse_targets
+from triage.objects import Job, Pod
+from triage.plan.model import Outcome
+from triage.policy.library import Library
+from triage.policy.reading.problems import closest
+from triage.workloads.snapshot import Snapshot, snapshot_of
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    expected: str
+    got: str
+    why: list[str]
+
+
+def run_case(case: Case, library: Library, folder: Path, namespace: str) -> Failure | None:
+    """None if the case passes. Raises CaseError."""
+    given = case.given
+    explainer, entries = _from_dump(given, library, folder) if given.dump else _from_example(given, library, namespace)
+    entry = max(entries, key=lambda each: _weight(each, case.after), default=None)
+    got = _observed(entry, case.after)
+    if all(got[key] == value for key, value in case.expect.items()):
+        return None
+    keys = [key for key in got if key in case.expect or key == "rule"]
+    return Failure(
+        ", ".join(f"{key} {case.expect[key]}" for key in keys if key in case.expect),
+        ", ".join(f"{key} {got[key]}" for key in keys),
+        _why(case, entry, explainer),
+    )
+
+
+def _from_example(given: Given, library: Library, namespace: str) -> tuple[Explainer, list[Entry]]:
+    inventory, subject = example_objects(given, given.namespace or namespace)
+    now = BEGAN + QUEUED_AFTER
+    found = diagnose(snapshot_of(subject, inventory), now)
+    causes = [each.category if each.category is Category.UNKNOWN else each.cause for each in found]
+    if causes != [cause_of(given)]:
+        raise CaseError(f"what is given is diagnosed as {' and '.join(causes) or 'no fault'}, not {cause_of(given)}")
+    explainer = Explainer(inventory, library, now)
+    return explainer, explainer.entries([subject])
+
+
+def _from_dump(given: Given, library: Library, folder: Path) -> tuple[Explainer, list[Entry]]:
+    inventory = Contents()
+    try:
+        read_dump((folder / given.dump).read_bytes(), given.dump, inventory)
+        targets = parse_targets([given.object]) if given.object else [Target(Pod), Target(Job)]
+    except OSError as error:
+        raise CaseError(f"{given.dump} cannot be read: {error.strerror}") from None
+    except (DumpError, ValueError) as error:
+        raise CaseError(str(error)) from None
+    workloads = [each for target in targets for each in target.among(inventory, None)]
+    if inventory.gaps or not workloads:
+        raise CaseError(inventory.gaps[0] if inventory.gaps else f"{given.dump} has no {given.object or 'pod or Job'}")
+    times = [*map(last_change, inventory.all(Pod).values()), *(job.created for job in inventory.all(Job).values())]
+    subjects = (*inventory.all(Pod).values(), *inventory.all(Job).values())
+    times += [event.last for each in subjects for event in inventory.events_about(each)]
+    explainer = Explainer(inventory, library, max(times, default=BEGAN) + QUEUED_AFTER)  # about when it was taken
+    entries = explainer.entries(explainer.members(workloads))
+    if entries and not any(entry.plans for entry in entries):
+        raise CaseError(f"{given.dump} was taken after the verdict, so there is nothing left to decide")
+    entries = [
+        each for each in entries if each.plans and given.cause in ("", each.diagnosis.cause, each.diagnosis.category)
+    ]
+    if given.cause and not entries:
+        raise CaseError(f"{given.dump} shows no {given.cause}")
+    return explainer, entries
+
+
+def _is_done(entry: Entry, after: timedelta) -> bool:
+    act_at = entry.act_at
+    return entry.outcome == Outcome.SKIP or (act_at is not None and act_at <= entry.diagnosis.since + after)
+
+
+def _weight(entry: Entry, after: timedelta) -> tuple[bool, int]:
+    """When several diagnoses are due, the widest action wins."""
+    return _is_done(entry, after), entry.action.width if entry.action else -1
+
+
+def _observed(entry: Entry | None, after: timedelta) -> dict[str, str]:
+    if entry is None:
+        return dict.fromkeys(("cause", "rule", "action", "effect"), NOTHING) | {"outcome": Outcome.NONE}
+    done = _is_done(entry, after)
+    return {
+        "cause": entry.diagnosis.cause,
+        "rule": entry.rule or NOTHING,
+        "action": entry.action if done and entry.action else NOTHING,
+        "effect": entry.effect if done and entry.effect else NOTHING,
+        "outcome": entry.outcome,
+    }
+
+
+def _why(case: Case, entry: Entry | None, explainer: Explainer) -> list[str]:
+    if entry is None:
+        return [
+            "there is no diagnosis" if case.given.dump else "a sidecar's fault counts only for a rule that names it"
+        ]
+    wanted = case.expect.get("rule")
+    tried = rule_trace(explainer.scope(entry.plans[0].snapshot), entry.plans)
+    why = [f"{rule.id} {result}" for rule, result in tried if rule.id == wanted != entry.rule]
+    if wanted not in (None, NOTHING, entry.rule) and not why:
+        why = [_out_of_reach(str(wanted), entry.plans[0].snapshot, explainer.library)]
+    elif wanted is None and entry.rule is None:
+        why = [f"{rule.id} {result}" for rule, result in tried if rule.action == case.expect["action"]]
+    if entry.rule and entry.due_at:
+        wait = format_duration(entry.due_at - entry.diagnosis.since)
+        if entry.act_at:
+            why.append(f"{entry.rule} acts after {wait}, and the fault has lasted {format_duration(case.after)}")
+        else:
+            why.append(f"{entry.rule} asks for {entry.action} after {wait}, but {entry.note}")
+    return why
+
+
+def _out_of_reach(wanted: str, snapshot: Snapshot, library: Library) -> str:
+    selecting = filter(needs_labels, library.policies(None))
+    if snapshot.namespace_labels is None and any(rule.id == wanted for policy in selecting for rule in policy.rules):
+        return f"the policy of {wanted} is left out, since the dump lacks the Namespace whose labels it selects by"
+    known = [rule.id for loaded in library.good.values() for policy in loaded.policies for rule in policy.rules]
+    if wanted in known:
+        return f"the policy of {wanted} does not apply to namespace {snapshot.namespace}"
+    meant = next((each for each in known if each.endswith(f"/{wanted}")), None) or closest(wanted, known)
+    return f"there is no rule {wanted}" + (f'; did you mean "{meant}"?' if meant else "")

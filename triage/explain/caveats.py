@@ -1,0 +1,79 @@
+"""What `explain` cannot know, and should say so."""
+
+from collections.abc import Iterator, Sequence
+
+from triage.explain.contents import Contents
+from triage.explain.entries import Entry
+from triage.explain.explainer import Explainer, Member
+from triage.explain.policies import needs_labels
+from triage.objects import Job, Pod
+from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, sightings
+from triage.plan.model import Outcome, Plan
+from triage.plurals import listed
+from triage.policy.library import Scope
+from triage.workloads.kinds import TYPED_KINDS
+
+
+def caveats(
+    explainer: Explainer, members: Sequence[Member], entries: Sequence[Entry], *, live: bool, has_rules: bool
+) -> Iterator[str]:
+    present = [entry.plans[0] for entry in entries if entry.plans]
+    if not live and not members:
+        yield _contents(explainer.inventory)
+    if not live and not explainer.inventory.has_events and any(map(_may_be_stuck, members)):
+        yield "The dump has no events, so faults of volumes, sandboxes and refused pods do not show."
+    if present and live:
+        remedy = " To see what they would do, add --rules with a copy, such as pod-triage's rules/default.yaml."
+        yield "Policy files given to the controller cannot be seen from here." + ("" if has_rules else remedy)
+    elif present and not explainer.library.good:
+        yield "No policy was given; add --rules to see which rule would do what."
+    if any(plan.snapshot.namespace_labels is None for plan in present):
+        yield from _left_out(explainer, live=live)
+    for plan in present:
+        scope = explainer.scope(plan.snapshot)
+        yield from _assumptions(plan, scope, live=live)
+        if scope.incomplete:
+            yield f"Endings are held: {scope.incomplete}."
+    yield from _outages(present)
+
+
+def _assumptions(plan: Plan, scope: Scope, *, live: bool) -> Iterator[str]:
+    snapshot = plan.snapshot
+    if snapshot.assumed is None:
+        return
+    if snapshot.assumed is snapshot.job and not live:
+        yield "Some pods' Jobs are not in the dump, and are taken to be active."
+    if snapshot.assumed is snapshot.cron_job and any(rule.match.superseded is not None for rule in scope.rules):
+        yield "Some Jobs' CronJobs cannot be seen, and are taken to be unchanged."
+    if (group := snapshot.group) and snapshot.assumed is group and plan.match:
+        yield f"Some Jobs' {group.KIND}s cannot be seen, and are taken to be active, with no owner or annotation."
+
+
+def _contents(inventory: Contents) -> str:
+    held = (inventory.all(kind.type) for kind in TYPED_KINDS)
+    names = sorted({namespace or "(none)" for objects in held for namespace, _ in objects})
+    if not names:
+        return f"The dump has no workloads.{' Give policy files with --rules, not -f.' if inventory.policies else ''}"
+    return f"Nothing in the dump was selected. Its workloads' namespaces are: {listed(names, 10)}."
+
+
+def _left_out(explainer: Explainer, *, live: bool) -> Iterator[str]:
+    remedy = "Ask for the right to read Namespaces" if live else "Dump pods,jobs,events,namespaces"
+    for policy in filter(needs_labels, explainer.library.policies(None)):
+        yield f"Policy {policy.name} is left out where the namespace's labels cannot be seen. {remedy} to include it."
+
+
+def _may_be_stuck(member: Member) -> bool:
+    if isinstance(member, Pod):
+        return member.status.phase == "Pending"
+    return isinstance(member, Job) and not (member.decided or member.suspended or member.status.active)
+
+
+def _outages(plans: Sequence[Plan]) -> Iterator[str]:
+    breaker = Breaker(DEFAULT_SPREAD, DEFAULT_WINDOW)
+    for plan in plans:
+        if not plan.snapshot.subject.finished:
+            breaker.update((), sightings(plan.snapshot.namespace, [plan]))
+    ending = {plan.diagnosis.cause for plan in plans if plan.outcome is Outcome.END}
+    for cause in sorted(ending.intersection(breaker.open_causes())):
+        yield f"{cause} began in many namespaces at once, so by default the controller's breaker holds those endings."

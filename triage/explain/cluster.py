@@ -1,0 +1,173 @@
+"""Reads from a cluster what it takes to explain some workloads, with no more than a user's read rights."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, nullcontext
+from datetime import UTC, datetime
+from typing import Any
+
+from triage.explain.contents import Contents
+from triage.explain.dumps import store
+from triage.explain.explainer import Explainer
+from triage.explain.finished_workloads import failure_of
+from triage.explain.targets import Selection, Target
+from triage.kube import resources
+from triage.kube.client import Client
+from triage.kube.credentials import Access
+from triage.kube.errors import ApiError, KubeError
+from triage.kube.listing import Query, pages
+from triage.kube.reader import Reader, resource_for
+from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS, Resource
+from triage.objects import CronJob, Job, Object, Pod
+from triage.plan.attention import looks_healthy
+from triage.workloads.inventory import Inventory, Read
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.job_pods import read_of_pods
+from triage.workloads.kinds import TYPED_KINDS
+
+_READS_AT_ONCE = 8
+_WITHOUT = {
+    "events": "so faults of volumes, sandboxes and refused pods do not show",
+    "pods": "so a workload's other pods are not taken into account",
+    "persistentvolumeclaims": "so a missing claim is taken to be missing still",
+    "triagepolicies": "so other rules may apply",
+    "clustertriagepolicies": "so other rules may apply",
+}
+
+
+class _Listed(Contents):
+    """What has been read from a cluster. A list of a whole kind also answers later reads of that kind."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kinds: dict[str, str] = {}  # those that were listed, or else why they could not be
+
+    def answer(self, read: Read) -> str | None:
+        listed = None if read.owners_only else self.kinds.get(read.target.kind)
+        return Inventory.answer(self, read) if listed is None else listed
+
+
+async def read_cluster(
+    access: Access, selection: Selection, explain: Callable[[Contents], Explainer], progress: Callable[[str], None]
+) -> tuple[Explainer, Selection]:
+    """An empty namespace means the context's own, which the returned selection names. Raises KubeError."""
+    async with Client(access) as client:
+        if selection.namespace == "":
+            selection = Selection(selection.targets, client.default_namespace, selection.selector)
+        reader = _ClusterReader(client, selection.namespace, progress)
+        for target in selection.targets if selection.named else ():
+            await reader.workload(target)
+        if not selection.named:
+            await reader.everything(selection)
+        await reader.events(named=selection.named)  # after the pods, so that none is newer than its evidence
+        await reader.policies()
+        explainer = explain(reader.inventory)
+        while reads := explainer.reads(explainer.selected(selection)):
+            await reader.for_plans(reads)
+        return explainer, selection
+
+
+class _ClusterReader:
+    def __init__(self, client: Client, namespace: str | None, progress: Callable[[str], None]) -> None:
+        self.inventory, self.namespace = _Listed(), namespace
+        self._client, self._reader, self._progress = client, Reader(client), progress
+
+    async def everything(self, selection: Selection) -> None:
+        asked = {target.kind for target in selection.targets}
+        labels = selection.selector if asked <= {Pod} else ""
+        await self._list(PODS, labels=labels, fields="status.phase!=Succeeded")
+        if not labels:
+            self.inventory.kinds[PODS.kind] = ""
+        for kind in TYPED_KINDS:
+            resource, needed = KNOWN[kind.name], kind.type in asked
+            optional = issubclass(kind.type, JobGroup) and not needed
+            if kind.type is not Pod and (not optional or await self._client.discovery.serves(resource)):
+                async with self._if_allowed(resource, needed=needed):
+                    await self._list(resource)
+                    self.inventory.kinds[kind.name] = ""
+
+    async def workload(self, target: Target) -> None:
+        resource = KNOWN[target.kind.KIND]
+        found = await self._client.get(resource, self.namespace, target.name)
+        if found is None:
+            raise KubeError(f"there is no {resource.kind} {target.name} in namespace {self.namespace}")
+        self.inventory.add(found)
+        if isinstance(found, Job):
+            await self._pods_of([found])
+        elif isinstance(found, JobGroup):
+            await self._list(JOBS, labels=f"{found.NAME_LABEL}={target.name}")
+            await self._list(PODS, labels=f"{found.NAME_LABEL}={target.name}")
+        elif isinstance(found, CronJob):
+            await self._list(JOBS)  # a CronJob's Jobs have no label to select them by
+            await self._pods_of([job for job in self.inventory.jobs_of(found) if not job.successful])
+
+    async def for_plans(self, reads: list[Read]) -> None:
+        async def read_some(pending: Iterator[Read]) -> None:
+            for read in pending:
+                async with self._if_allowed(resource_for(read)) if not read.owners_only else nullcontext():
+                    await self._reader.read(self.inventory.unanswered(read), self.inventory)
+
+        shared = iter(reads)
+        await asyncio.gather(*(read_some(shared) for _ in range(_READS_AT_ONCE)))
+
+    async def events(self, *, named: bool) -> None:
+        """One list: of one object's events if no other has any that matter, or else of the namespace's."""
+        now, inventory = datetime.now(UTC), self.inventory
+        troubled: list[Object] = [pod for pod in inventory.all(Pod).values() if not looks_healthy(pod, now)]
+        jobs = inventory.all(Job).values()
+        troubled += [job for job in jobs if not job.decided and job.status.active < job.spec.parallelism]
+        pods_gone = named and any(map(failure_of, jobs))
+        if troubled or pods_gone:
+            alone = len(troubled) == 1 and not pods_gone
+            async with self._if_allowed(EVENTS):
+                await self._list(EVENTS, fields=f"involvedObject.uid={troubled[0].metadata.uid}" if alone else "")
+        inventory.kinds[EVENTS.kind] = ""
+
+    async def policies(self) -> None:
+        for resource in (resources.POLICIES, resources.CLUSTER_POLICIES):
+            if await self._client.discovery.serves(resource):
+                async with self._if_allowed(resource):
+                    await self._list(resource, cluster_wide=resource is resources.CLUSTER_POLICIES)
+        async with self._if_allowed(NAMESPACES, quietly=True):  # a policy that needs the labels says so itself
+            if self.namespace is None:
+                await self._list(NAMESPACES)
+            elif found := await self._client.get(NAMESPACES, None, self.namespace):
+                self.inventory.add(found, NAMESPACES.kind)
+            else:
+                self.inventory.gaps.append(f"There is no namespace {self.namespace}.")
+
+    async def _pods_of(self, jobs: list[Job]) -> None:
+        """By name, since a Job with a manual selector has no label of its UID."""
+        names = sorted(job.metadata.name for job in jobs)
+        for start in range(0, len(names), 50):
+            await self._list(PODS, labels=f"job-name in ({','.join(names[start : start + 50])})")
+        for job in jobs:
+            self.inventory.mark(read_of_pods(job))
+
+    async def _list(self, resource: Resource[Any], *, cluster_wide: bool = False, **selectors: str) -> None:
+        query = Query(resource, None if cluster_wide else self.namespace, **selectors)
+        count = 0
+        async for page, _ in pages(self._client, query):
+            for raw in page:
+                try:
+                    store(raw, resource.api_version, resource.kind, self.inventory)
+                except ValueError as error:
+                    self.inventory.gaps.append(f"Left out one of the {resource.plural}: {error}.")
+            count += len(page)
+            self._progress(f"Reading {resource.plural}: {count:,}")
+
+    @asynccontextmanager
+    async def _if_allowed(
+        self, resource: Resource[Any], *, needed: bool = False, quietly: bool = False
+    ) -> AsyncIterator[None]:
+        try:
+            yield
+        except ApiError as error:
+            if error.status == 404 and resource.kind in KNOWN:
+                raise KubeError(f"this cluster has no {resource.kind}s: their API is not installed") from error
+            if error.status != 403 or needed:
+                raise
+            self.inventory.kinds[resource.kind] = f"you may not read {resource.plural}"
+            if not quietly:
+                without = _WITHOUT.get(resource.plural, "so their state and verdicts do not show")
+                self.inventory.gaps.append(f"You may not read {resource.plural}, {without}.")

@@ -1,0 +1,97 @@
+"""An entry: one thing that is, or was, wrong with one object."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from triage.diagnosis.model import Diagnosis
+from triage.objects import Job, Pod
+from triage.plan.model import Outcome, Plan
+from triage.plan.verdict import Verdict
+from triage.policy.model import Action, Mode
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.snapshot import Snapshot
+
+# The outcomes of a workload that has died, with a verdict and without one.
+ENDED, FAILED = "ended", "failed"
+
+# Whole devices and slices of them, but not their memory or cores.
+_GPU = re.compile(r".+/v?gpu(\.shared)?|nvidia\.com/mig-.+|gpu\.intel\.com/(i915|xe)")
+
+
+class Entry(Struct, frozen=True):
+    subject: Pod | Job | JobGroup
+    workload: str  # the top owner, such as cronjob/nightly
+    diagnosis: Diagnosis
+    outcome: str  # a plan's, or else ENDED or FAILED
+    pod: Pod | None = None  # the pod at fault, if it is still there
+    pod_name: str | None = None
+    rule: str | None = None
+    action: Action | None = None  # as the rule gives it
+    mode: Mode | None = None
+    effect: Action | None = None  # the ending that happens, narrowed to the owners that there are
+    due_at: datetime | None = None  # when the rule's `after` runs out, whether or not anything follows
+    note: str = ""  # why nothing is ended, or what the ending still waits for
+    hint: str = ""
+    verdict: Verdict | None = None
+    plans: Sequence[Plan] = ()  # for a present fault; the first one decides
+
+    @property
+    def act_at(self) -> datetime | None:
+        return self.due_at if self.outcome in (Outcome.END, Outcome.REPORT) else None
+
+    @property
+    def ended_objects(self) -> list[str]:
+        """What the deciding plan ends, each as TYPE/NAME."""
+        ending = self.plans[0].ending if self.outcome == Outcome.END else None
+        targets = [ending.target, *(member.job or member.subject for member in ending.members)] if ending else []
+        return list(dict.fromkeys(f"{each.KIND.lower()}/{each.metadata.name}" for each in targets if each))
+
+    @property
+    def gpus(self) -> float:
+        """Those that the pod keeps from others: it has a node, and has not ended."""
+        pod = self.pod
+        if pod is None or pod.finished or not pod.spec.node_name:
+            return 0
+        return sum(amount for name, amount in pod.spec.requests().items() if _GPU.fullmatch(name))
+
+
+def entry_of(plans: Sequence[Plan]) -> Entry:
+    """Describe the plans for one diagnosis."""
+    plan = plans[0]
+    snapshot, pod, rule = plan.snapshot, plan.snapshot.pod, plan.match.rule if plan.match else None
+    return Entry(
+        snapshot.subject,
+        top_owner_name(snapshot),
+        plan.diagnosis,
+        plan.outcome,
+        pod,
+        pod.metadata.name if pod else None,
+        rule=rule.id if rule else None,
+        action=rule.action if rule else None,
+        mode=rule.mode if rule else None,
+        effect=plan.ending.effect if plan.ending and plan.outcome is Outcome.END else None,
+        due_at=plan.match.due_at if plan.match and plan.outcome is not Outcome.SKIP else None,
+        note=_note(plan),
+        hint=rule.hint if rule else "",
+        plans=plans,
+    )
+
+
+def top_owner_name(snapshot: Snapshot) -> str:
+    top = snapshot.top_owner
+    suffix = snapshot.subject.metadata.labels.get("pod-template-hash")
+    if top.kind == "ReplicaSet" and suffix and top.name.endswith(f"-{suffix}"):
+        return f"deployment/{top.name.removesuffix(f'-{suffix}')}"
+    return f"{top.kind.lower()}/{top.name}"
+
+
+def _note(plan: Plan) -> str:
+    if plan.match is None:
+        return "no rule that can be seen from here matches"
+    if plan.outcome is Outcome.AUDIT:
+        return "the rule is in Audit mode"
+    reason = plan.decline or plan.hold or plan.wait
+    return reason.why if reason else ""

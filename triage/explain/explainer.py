@@ -1,0 +1,115 @@
+"""Everything that there is to say about the objects that were asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from triage.explain.contents import Contents
+from triage.explain.entries import Entry, entry_of
+from triage.explain.finished_workloads import ended_entry, failed_entry, failure_of
+from triage.explain.policies import without_label_selectors
+from triage.explain.targets import Named, Selection
+from triage.objects import CronJob, Job, Pod
+from triage.plan.attention import looks_healthy
+from triage.plan.model import Plan
+from triage.plan.planner import make_plans
+from triage.plan.protections import DEFAULT_NAMESPACES
+from triage.policy.library import Library, Scope
+from triage.workloads.inventory import Read, name_of
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.snapshot import Snapshot, snapshot_of
+
+Member = Pod | Job | JobGroup
+
+
+def in_order(workloads: Iterable[Named]) -> list[Member]:
+    """Each once: pods, then Jobs, then the groups of Jobs, by name."""
+    members = {id(each): each for each in workloads if not isinstance(each, CronJob)}
+    return sorted(
+        members.values(), key=lambda each: (not isinstance(each, Pod), not isinstance(each, Job), name_of(each))
+    )
+
+
+class Explainer:
+    def __init__(self, inventory: Contents, library: Library, now: datetime) -> None:
+        self.inventory, self.library, self.now = inventory, library, now
+        self._unlabelled = without_label_selectors(library)
+        self._scopes: dict[str, Scope] = {}
+
+    def selected(self, selection: Selection) -> list[Member]:
+        found = selection.among(self.inventory)
+        return self.members(found) if selection.targets else in_order(found)
+
+    def members(self, workloads: Iterable[Named]) -> list[Member]:
+        """The workloads and all that they own."""
+        return in_order(member for workload in workloads for member in self._members(workload))
+
+    def entries(self, members: Sequence[Member]) -> list[Entry]:
+        """The present diagnoses, and the verdicts already given."""
+        present: list[Entry] = []
+        ended: dict[int, Entry] = {}
+        for member in members:
+            if entry := ended_entry(member, self.inventory):
+                job = self.inventory.controller_of(member) if isinstance(member, Pod) else None
+                if not (isinstance(job, Job) and job.successful):
+                    ended[id(member)] = entry
+            elif isinstance(member, Job) or (isinstance(member, Pod) and not looks_healthy(member, self.now)):
+                present += map(entry_of, self._plans(snapshot_of(member, self.inventory)))
+        return present + self._once(ended)
+
+    def explained(self, workload: Named) -> list[Entry]:
+        """As `entries` for one workload, with the reason for a failure that has no verdict."""
+        members = self.members([workload])
+        if isinstance(workload, CronJob):  # of its finished runs, only the last one is news
+            runs = self.inventory.jobs_of(workload)
+            last = [job for job in runs if job.finished][-1:]
+            members = self.members([*last, *(job for job in runs if not job.finished)])
+        entries = self.entries(members)
+        told = {id(entry.subject) for entry in entries}
+        for member in members:
+            asked = member is workload or isinstance(member, Job)
+            if asked and id(member) not in told and not (isinstance(member, JobGroup) and entries):
+                entries += filter(None, [failed_entry(member, self.inventory, self.now)])
+        return entries
+
+    def reads(self, members: Sequence[Member]) -> list[Read]:
+        """What must still be read from the cluster before the members' entries can be trusted."""
+        entries = self.entries(members)
+        subjects = [entry.subject for entry in entries if not entry.plans] + [
+            each for each in members if failure_of(each)
+        ]
+        owners = (snapshot_of(each, self.inventory).reads for each in subjects if not isinstance(each, JobGroup))
+        wanted = (plan.reads for entry in entries for plan in entry.plans)
+        return list(dict.fromkeys(read for reads in (*owners, *wanted) for read in reads))
+
+    def _plans(self, snapshot: Snapshot) -> list[list[Plan]]:
+        by_diagnosis: list[list[Plan]] = []
+        for plan in make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now):
+            by_diagnosis += [[]] if plan.decides else []
+            by_diagnosis[-1].append(plan)
+        return by_diagnosis
+
+    def scope(self, snapshot: Snapshot) -> Scope:
+        namespace, labels = snapshot.namespace, snapshot.namespace_labels
+        if namespace not in self._scopes:
+            self._scopes[namespace] = (self._unlabelled if labels is None else self.library).scope(namespace, labels)
+        return self._scopes[namespace]
+
+    def _members(self, workload: Named) -> Iterator[Member]:
+        if not isinstance(workload, CronJob):
+            yield workload
+        if isinstance(workload, Job):
+            yield from self.inventory.pods_of(workload)
+        elif isinstance(workload, CronJob | JobGroup):
+            for job in self.inventory.jobs_of(workload):
+                yield from self._members(job)
+
+    def _once(self, ended: dict[int, Entry]) -> list[Entry]:
+        """One verdict is written on a pod, its Job and that Job's group. The Job's entry stands for all three."""
+        covered: set[int] = set()
+        for entry in ended.values():
+            owner = self.inventory.controller_of(entry.subject)
+            if isinstance(owner, Job) and id(owner) in ended:
+                covered.add(id(entry.subject))
+            elif isinstance(owner, JobGroup):
+                covered.add(id(owner))
+        return [entry for key, entry in ended.items() if key not in covered]

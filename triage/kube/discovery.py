@@ -1,0 +1,77 @@
+"""Which resources the cluster serves. Anyone may ask this, whereas RBAC hides a 404 behind a 403."""
+
+import asyncio
+import math
+import re
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+from weakref import WeakValueDictionary
+
+from triage.kube.errors import ChangedError
+from triage.kube.resources import Resource, group_path
+from triage.objects import Object, OwnerReference
+from triage.objects.meta import Wire
+from triage.recent import Recent
+
+# Users write the apiVersion of an owner reference, and it becomes part of a URL.
+_API_VERSION = re.compile(r"v1|[a-z0-9][-a-z0-9.]*/[a-z0-9][-a-z0-9]*")
+
+
+class _Served(Wire, frozen=True):
+    name: str = ""
+    kind: str = ""
+    namespaced: bool = True
+
+
+class _Version(Wire, frozen=True):
+    group_version: str = ""
+
+
+class _Answer(Wire, frozen=True):
+    """What the server says of one version of an API group, or of the whole group."""
+
+    resources: tuple[_Served, ...] = ()
+    versions: tuple[_Version, ...] = ()
+
+
+class Discovery:
+    def __init__(self, request: Callable[[type[_Answer], str, str], Awaitable[_Answer]]) -> None:
+        self._request = request
+        self._answers: Recent[str, tuple[float, _Answer]] = Recent(256)  # by path, with when we learnt each
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def serves(self, resource: Resource[Any], max_age: float = 0) -> bool:
+        """An answer about the resource's API group that is at most `max_age` seconds old will do."""
+        served = (await self._ask(group_path(resource.api_version), max_age)).resources
+        return any(each.name == resource.plural for each in served)
+
+    async def resource_of(self, owner: OwnerReference, max_age: float) -> Resource[Object] | None:
+        """None if the cluster has no such kind. A reference can outlive the version that it names."""
+        if not _API_VERSION.fullmatch(owner.api_version):
+            return None
+        if (found := await self._in_version(owner.api_version, owner.kind, max_age)) or not owner.group:
+            return found
+        for version in (await self._ask(group_path(owner.group), max_age)).versions:
+            if found := await self._in_version(version.group_version, owner.kind, max_age):
+                return found
+        return None
+
+    async def _in_version(self, api_version: str, kind: str, max_age: float) -> Resource[Object] | None:
+        for each in (await self._ask(group_path(api_version), max_age)).resources:
+            if each.kind == kind and "/" not in each.name:  # a subresource has its parent's kind
+                return Resource(api_version, kind, each.name, Object, each.namespaced)
+        return None
+
+    async def _ask(self, path: str, max_age: float) -> _Answer:
+        """Callers that ask about one path at the same time share a request. A slow group delays no other."""
+        oldest = time.monotonic() - max_age
+        async with self._locks.setdefault(path, asyncio.Lock()):
+            answered, answer = self._answers.get(path, (-math.inf, _Answer()))
+            if answered < oldest:
+                try:
+                    answer = await self._request(_Answer, "GET", path)
+                except ChangedError:
+                    answer = _Answer()
+                self._answers[path] = time.monotonic(), answer
+        return answer

@@ -1,0 +1,1 @@
+"""Tells people what has happened to a workload, or would have."""

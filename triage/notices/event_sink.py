@@ -1,0 +1,50 @@
+"""Writes a notice as a Warning Event on the workload's top owner."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import msgspec
+
+from triage.kube.client import Client
+from triage.kube.errors import ChangedError
+from triage.kube.resources import EVENTS
+from triage.notices.notice import Notice, Result
+
+_REASONS = {
+    Result.ENDED: "TriageEnded",
+    Result.REPORTED: "TriageReport",
+    Result.AUDIT: "TriageAudit",
+    Result.HELD: "TriageHeld",
+    Result.INVALID_ANNOTATION: "TriageInvalidAnnotation",
+}
+
+
+class EventSink:
+    """The Event has the notice's name, so a restart or a second replica finds it there and adds nothing."""
+
+    def __init__(self, client: Client, guard: Callable[[], None]) -> None:
+        self._client, self._guard = client, guard
+
+    async def send(self, notice: Notice) -> bool:
+        if notice.result not in _REASONS:
+            return True
+        namespace, owner = notice.snapshot.namespace, notice.snapshot.top_owner
+        now = datetime.now(UTC).replace(microsecond=0)
+        about = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name, "uid": owner.uid}
+        event = {
+            "metadata": {"name": notice.name},
+            "involvedObject": about | {"namespace": namespace},
+            "type": "Warning",
+            "reason": _REASONS[notice.result],
+            "message": notice.message,
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "source": {"component": "pod-triage"},
+            "reportingComponent": "pod-triage",
+        }
+        try:
+            await self._client.request(msgspec.Raw, "POST", EVENTS.path(namespace), body=event, guard=self._guard)
+        except ChangedError:
+            return False
+        return True

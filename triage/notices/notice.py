@@ -1,0 +1,82 @@
+"""A notice: one thing to tell about one workload."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol
+
+from triage.plan.model import Hold, Outcome, Plan
+from triage.plan.verdict import Verdict, verdict_for
+from triage.policy.model import Action
+from triage.text import printable, sentence
+from triage.workloads.snapshot import Snapshot
+
+
+class Result(StrEnum):
+    ENDED = "ended"
+    REPORTED = "reported"
+    AUDIT = "audit"
+    DRY_RUN = "dry_run"
+    HELD = "held"
+    PROTECTED = "protected"
+    INVALID_ANNOTATION = "invalid_annotation"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    name: str  # made from what it says, so that every replica and every restart gives one notice the same name
+    result: Result
+    snapshot: Snapshot
+    verdict: Verdict | None  # the diagnosis and the rule, if the notice is about a rule
+    note: str = ""
+    would_end: bool = False  # it tells of an ending that Audit mode or a dry run leaves undone
+
+    @property
+    def message(self) -> str:
+        return f"{sentence(printable(self.note, 400))} {self.verdict.message}".strip() if self.verdict else self.note
+
+
+class Sink(Protocol):
+    async def send(self, notice: Notice) -> bool:
+        """Return False if the notice turns out to have been sent before, so that later sinks need not hear of it."""
+
+
+def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: bool) -> Notice | None:
+    """What to tell of a plan that is due and does not end anything now. `hold` is what keeps it from doing so."""
+    snapshot, match, ending = plan.snapshot, plan.match, plan.ending
+    if match is None or not plan.is_due:
+        return None
+    rule, workload, would_end = match.rule, snapshot.workload(ending.gang if ending else None), False
+    if plan.decline:
+        result, note = (
+            Result.REPORTED if plan.decline.tell_owner else Result.PROTECTED,
+            f"Not ended: {plan.decline.why}",
+        )
+    elif ending is None:
+        result, note = Result.REPORTED if plan.outcome is Outcome.REPORT else Result.AUDIT, ""
+    elif hold and hold.reason != "stale":
+        result, note = Result.HELD, f"{rule.action} {'is' if match.enforced else 'would be'} held: {hold.why}"
+    elif dry_run or not match.enforced:
+        result, mode = (Result.DRY_RUN, "A dry run") if match.enforced else (Result.AUDIT, "Audit mode")
+        note, would_end = f"{mode}: {rule.action} would happen now", True
+        # There is one for each ending that enforcing would make, except that a workload's pods share one.
+        workload = workload if ending.effect is Action.FAIL_POD else ending.key
+    else:
+        return None
+    name = _name(workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note)))
+    result = Result.DRY_RUN if dry_run and result is Result.REPORTED else result
+    return Notice(name, result, snapshot, verdict_for(snapshot, match, rule.action, now), note, would_end)
+
+
+def notice_of_ending(snapshot: Snapshot, verdict: Verdict) -> Notice:
+    return Notice(_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
+
+
+def notice_of_annotation(snapshot: Snapshot, problem: str) -> Notice:
+    """Tells the owner that one of our annotations on the pod cannot be read."""
+    return Notice(_name(snapshot.workload(), problem), Result.INVALID_ANNOTATION, snapshot, None, problem)
+
+
+def _name(*parts: str) -> str:
+    return "pod-triage." + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:24]

@@ -1,0 +1,117 @@
+"""What events say about one pod or Job, reduced to the latest word on each topic."""
+
+import re
+import sys
+from collections.abc import Mapping
+from datetime import datetime
+from enum import Enum, auto
+
+import msgspec
+
+from triage.objects import Event
+
+MOST_TOPICS = 64
+LONGEST_MESSAGE = 4096
+
+
+class Topic(Enum):
+    PULL_FAILED = auto()
+    PULL_STATUS = auto()  # not from an event: the last ErrImagePull that the pod's status showed
+    CONTAINER_FAILED = auto()
+    CONTAINER_PROGRESS = auto()
+    STOPPED = auto()  # the kubelet stopped the container for a reason outside it
+    VOLUME = auto()
+    SANDBOX = auto()
+    UNSCHEDULABLE = auto()
+    ROOM_COMING = auto()
+    CREATE_FAILED = auto()
+    CREATED = auto()
+
+
+class Evidence(msgspec.Struct, frozen=True, gc=False):
+    topic: Topic
+    about: str  # the container or volume, if any
+    reason: str
+    message: str
+    first: datetime  # `first` and `last` are by the reporter's clock, which may be skewed
+    last: datetime
+    count: int = 1
+    seen: datetime | None = None  # by our clock: when a watch brought it. None if it came from a list.
+    inferred: bool = False  # worked out from something else, and stamped with the earliest time that it can have had
+
+
+Slot = tuple[Topic, str]
+LatestEvidence = Mapping[Slot, Evidence]
+
+_TOPICS = {
+    "InspectFailed": Topic.PULL_FAILED,
+    "ErrImageNeverPull": Topic.PULL_FAILED,
+    "Pulling": Topic.CONTAINER_PROGRESS,
+    "Pulled": Topic.CONTAINER_PROGRESS,
+    "Created": Topic.CONTAINER_PROGRESS,
+    "Started": Topic.CONTAINER_PROGRESS,
+    "FailedMount": Topic.VOLUME,
+    "FailedMapVolume": Topic.VOLUME,
+    "FailedAttachVolume": Topic.VOLUME,
+    "FailedPrepareDynamicResources": Topic.VOLUME,
+    "SuccessfulAttachVolume": Topic.VOLUME,
+    "FailedCreatePodSandBox": Topic.SANDBOX,
+    "NetworkNotReady": Topic.SANDBOX,
+    "FailedScheduling": Topic.UNSCHEDULABLE,
+    "TriggeredScaleUp": Topic.ROOM_COMING,
+    "Nominated": Topic.ROOM_COMING,
+    "FailedCreate": Topic.CREATE_FAILED,
+    "SuccessfulCreate": Topic.CREATED,
+}
+_WORDLESS = {Topic.CONTAINER_PROGRESS, Topic.STOPPED, Topic.UNSCHEDULABLE, Topic.ROOM_COMING, Topic.CREATED}
+# The kubelet follows each image fault with one of these. They name no cause, and a back-off is no new attempt.
+_ECHO = re.compile(r"Error: (ErrImage\w+|ImagePullBackOff|InvalidImageName|ImageInspectError|RegistryUnavailable)")
+_OWN_FAULT = re.compile(r" failed \w+ probe|^FailedPostStartHook")
+_VOLUME = re.compile(r'for volume "([^"]{1,253})"')
+
+
+def evidence_in(event: Event, seen: datetime | None = None) -> Evidence | None:
+    """Return None for an event that bears on no diagnosis."""
+    reason, text = event.reason, event.text
+    topic = _TOPICS.get(reason)
+    if reason == "Failed" and text.startswith("Failed to pull image"):
+        topic, reason = Topic.PULL_FAILED, "ErrImagePull"
+    elif reason == "Failed" and text.startswith("Error: ") and not _ECHO.fullmatch(text):
+        topic, text = Topic.CONTAINER_FAILED, text.removeprefix("Error: ")
+    elif reason == "Killing" and not _OWN_FAULT.search(text):
+        topic = Topic.STOPPED
+    if topic is None:
+        return None
+    if topic is Topic.VOLUME:
+        about = volume[1] if (volume := _VOLUME.search(text)) else ""
+    else:
+        about = event.about.field_path.partition("{")[2].removesuffix("}")
+    text = "" if topic in _WORDLESS else text
+    if len(text) > LONGEST_MESSAGE:  # the part cut off could be the part that says the fault will pass
+        text = f"a message of {len(text)} characters, too long to judge"
+    return Evidence(
+        topic, sys.intern(about), sys.intern(reason), text, event.first, event.last, event.occurrences, seen
+    )
+
+
+def keep_latest(latest: dict[Slot, Evidence], new: Evidence) -> bool:
+    """Keep `new` if it is the latest on its topic, and return whether anything changed."""
+    slot = (new.topic, new.about)
+    old = latest.get(slot)
+    if old is None:
+        if len(latest) >= MOST_TOPICS and new.topic is Topic.VOLUME:  # signs of progress are never refused
+            return False
+    elif (new.last, new.count, new.message) == (old.last, old.count, old.message) or (
+        new.seen is None and new.last < old.last
+    ):
+        return False
+    elif new.message == old.message and old.first < new.first:
+        new = msgspec.structs.replace(new, first=old.first)
+    latest[slot] = new
+    return True
+
+
+def on_topic(latest: LatestEvidence, topic: Topic) -> list[Evidence]:
+    """The latest first."""
+    found = [evidence for evidence in latest.values() if evidence.topic is topic]
+    return sorted(found, key=lambda evidence: (evidence.last, evidence.about), reverse=True)

@@ -1,0 +1,37 @@
+"""Which Diagnosed condition a pod or Job should have."""
+
+from datetime import datetime, timedelta
+
+from triage.diagnosis.causes import Category
+from triage.diagnosis.episodes import DIAGNOSED, describes, diagnosed_condition, recovered_condition
+from triage.objects import Condition
+from triage.plan.model import Outcome, Plan
+from triage.plan.protections import already_decided
+from triage.workloads.snapshot import Snapshot
+
+
+def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Condition | None:
+    """The condition to write, or None if the present one will do."""
+    subject = snapshot.subject
+    # A pod that is being deleted can look as if it had recovered.
+    if subject.finished or subject.deleting or snapshot.orphaned or already_decided(snapshot):
+        return None
+    present = subject.condition(DIAGNOSED)
+    for plan in plans:
+        if present and describes(present, plan.diagnosis):
+            stored = present.last_transition_time
+            # A clock that has started again must not be found running by the next controller.
+            restarted = stored is None or plan.diagnosis.since - stored > timedelta(seconds=5)
+            return diagnosed_condition(plan.diagnosis) if restarted else None
+    worth_writing = [
+        plan
+        for plan in plans
+        if plan.diagnosis.category in (Category.CONFIG, Category.INFRASTRUCTURE)
+        or (plan.match and plan.outcome is not Outcome.SKIP)
+    ]
+    if worth_writing:
+        first = min(worth_writing, key=lambda plan: (not plan.enforces, plan.diagnosis.since))
+        return diagnosed_condition(first.diagnosis)
+    if present and plans:  # it has not recovered, but the condition names a fault that is over
+        return diagnosed_condition(plans[0].diagnosis)
+    return recovered_condition(now) if present else None

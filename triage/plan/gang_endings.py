@@ -1,0 +1,83 @@
+"""Whether a gang can be ended. It is ended whole or not at all."""
+
+from collections.abc import Set
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from triage.diagnosis.diagnose import last_change
+from triage.objects.meta import EPOCH
+from triage.plan.model import Decline, Ending, Hold, Outcome, Plan
+from triage.plan.protections import access_hold, already_decided, protection
+from triage.plan.verdict import verified_verdict
+from triage.policy.library import Scope
+from triage.policy.match import fault_mismatch
+from triage.policy.rule_order import RuleMatch, match_rules
+from triage.workloads.gang_members import gang_members
+from triage.workloads.gangs import Gang
+from triage.workloads.inventory import Read
+from triage.workloads.snapshot import Snapshot
+
+
+class _Members(Struct, frozen=True):
+    """What is known of a gang, whichever of its pods is at fault."""
+
+    undecided: tuple[Snapshot, ...]
+    reads: tuple[Read, ...]
+    newest: datetime  # when the last of those that belong by the gang's id was created
+    ended_until: datetime | None  # an ending that has begun covers what was created until then
+
+
+def with_members(plan: Plan, match: RuleMatch, ending: Ending, gang: Gang, scope: Scope, protected: Set[str]) -> Plan:
+    """Complete the plan of a gang's ending, or decline or hold it for the sake of a member."""
+    snapshot, pod, diagnosis = plan.snapshot, plan.snapshot.pod, plan.diagnosis
+    # A finished pod stays around, and must not end a later run that reuses its gang's id.
+    until = max(last_change(pod), pod.created) if pod and pod.finished and not snapshot.job else None
+    key = (snapshot.namespace, gang, until)
+    members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until))
+    if members.reads:
+        return replace(plan, reads=plan.reads + members.reads)
+    if members.ended_until and snapshot.subject.created <= members.ended_until:
+        return replace(plan, decline=Decline("the gang's end is already decided", Outcome.NONE))
+
+    # Faults that fit the same rules meet the same obstacle, so a large gang is not gone through for each of its pods.
+    fitting = tuple(index for index, rule in enumerate(scope.rules) if not fault_mismatch(rule, diagnosis))
+    fault = (match.rule.id, match.mandatory, fitting, diagnosis.restarts, diagnosis.container, diagnosis.exit_code)
+    obstacle = snapshot.inventory.derived((key, fault), lambda: _obstacle(members.undecided, match, scope, protected))
+    if isinstance(obstacle, Decline):
+        return replace(plan, decline=obstacle)
+    gang = replace(gang, until=max(members.newest, snapshot.subject.created))
+    return replace(plan, ending=replace(ending, gang=gang, members=members.undecided), hold=plan.hold or obstacle)
+
+
+def _members(snapshot: Snapshot, gang: Gang, until: datetime | None) -> _Members:
+    members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, until)
+    undecided = tuple(member for member in members if not already_decided(member))
+    verdicts = (verified_verdict(obj) for member in members for obj in (member.pod, member.job) if obj)
+    begun = (each.gang for each in verdicts if each and each.gang)
+    return _Members(
+        undecided,
+        reads,
+        # A driver's executors are members however late they came, so they must not stretch this over a later run.
+        max((each.subject.created for each in undecided if not gang.is_of_driver(each.subject)), default=EPOCH),
+        max((each.until for each in begun if (each.kind, each.id) == (gang.kind, gang.id)), default=None),
+    )
+
+
+def _obstacle(
+    members: tuple[Snapshot, ...], match: RuleMatch, scope: Scope, protected: Set[str]
+) -> Decline | Hold | None:
+    hold = None
+    for member in members:
+        why = protection(member, match.rule.match.owner_kinds, protected)
+        for other in match_rules(scope, member, match.diagnosis):
+            if other.skips and (other.mandatory or not match.mandatory):
+                if other.uncertain:
+                    hold = hold or access_hold(member, other)
+                else:
+                    why = f"rule {other.rule.id} skips it"
+        if why:
+            name = f"{member.subject.KIND.lower()} {member.subject.metadata.name}"
+            return Decline(f"the gang's {name} is protected: {why}", tell_owner=True)
+    return hold

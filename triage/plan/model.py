@@ -1,0 +1,86 @@
+"""A plan: what follows from one rule for one diagnosis."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from triage.diagnosis.model import Diagnosis
+from triage.objects import Job, Pod
+from triage.policy.model import Action
+from triage.policy.rule_order import RuleMatch
+from triage.workloads.gangs import Gang
+from triage.workloads.inventory import Read
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.snapshot import Snapshot
+
+
+class Outcome(StrEnum):
+    NONE = "none"  # no rule matches, or nothing is left to do
+    SKIP = "skip"
+    REPORT = "report"
+    AUDIT = "audit"
+    PROTECTED = "protected"
+    HELD = "held"
+    END = "end"
+
+
+class Wait(Struct, frozen=True):
+    why: str
+    until: datetime | None = None  # None where only an update or an Event can end the wait
+
+
+class Hold(Struct, frozen=True):
+    """Why an ending may not begin for now."""
+
+    reason: str  # access or policy from the plan; stale, breaker or budget from the gate
+    why: str
+    seconds: float  # until it is worth asking again
+
+
+class Decline(Struct, frozen=True):
+    """Why an ending that a rule asks for is not carried out."""
+
+    why: str
+    outcome: Outcome = Outcome.PROTECTED
+    tell_owner: bool = False  # the owner gets an Event in place of the ending
+
+
+class Ending(Struct, frozen=True):
+    effect: Action  # the rule's action, narrowed to the owners that there are
+    key: str  # of the pod, Job, group or gang that is ended, which counts as one ending
+    target: Pod | Job | JobGroup | None = None  # that object, and None for a gang
+    gang: Gang | None = None
+    members: tuple[Snapshot, ...] = ()  # of the gang
+
+
+class Plan(Struct, frozen=True):
+    """The outcome comes about once `wait` is None, and stands once `reads` is empty."""
+
+    snapshot: Snapshot
+    diagnosis: Diagnosis
+    match: RuleMatch | None = None
+    outcome: Outcome = Outcome.NONE
+    wait: Wait | None = None
+    hold: Hold | None = None
+    decline: Decline | None = None
+    ending: Ending | None = None  # also in Audit mode, and while held
+    reads: tuple[Read, ...] = ()  # what must be read first, since the answer could change the plan
+    decides: bool = False  # it is the plan to show for its diagnosis
+    depends_on_owners: bool = False  # an owner that is not known could change which rules match
+
+    @property
+    def enforces(self) -> bool:
+        """Whether an enforced rule asks for an ending, whatever comes of it."""
+        return self.match is not None and self.match.enforced and self.match.rule.action.ends
+
+    @property
+    def is_due(self) -> bool:
+        """Whether there is an ending to begin or a notice to send now."""
+        return self.wait is None and self.outcome not in (Outcome.NONE, Outcome.SKIP)
+
+    @property
+    def name(self) -> str:
+        """The same for the plans of one rule and one episode, from one look at the objects to the next."""
+        rule = self.match.rule if self.match else None
+        return f"{rule.id}/{rule.mode}/{rule.action}/{self.diagnosis.episode}" if rule else ""

@@ -1,0 +1,35 @@
+"""What a rule's action comes down to for one pod or Job."""
+
+from collections.abc import Set
+
+from triage.diagnosis.causes import Category
+from triage.plan.model import Decline, Ending, Outcome
+from triage.plan.pod_failure_policy import is_ignored
+from triage.plan.protections import already_decided, protection
+from triage.policy.model import Action
+from triage.policy.rule_order import RuleMatch
+from triage.workloads.gangs import gang_of
+from triage.workloads.job_pods import has_succeeded
+from triage.workloads.snapshot import Snapshot
+
+
+def ending_for(snapshot: Snapshot, match: RuleMatch, protected_namespaces: Set[str]) -> Ending | Decline:
+    """For a rule whose action ends something. A gang's members are yet to be found."""
+    if already_decided(snapshot) or has_succeeded(snapshot):
+        return Decline("its end is already decided", Outcome.NONE)
+    if why := protection(snapshot, match.rule.match.owner_kinds, protected_namespaces):
+        return Decline(why)
+    pod, job, group, action = snapshot.pod, snapshot.job, snapshot.group, match.rule.action
+    if action is Action.FAIL_GANG and (gang := gang_of(snapshot.subject, match.rule.gang_label)):
+        return Ending(action, snapshot.workload(gang), gang=gang)
+    if action is Action.FAIL_JOB_SET and group:
+        return Ending(action, snapshot.workload(), group)
+    if action is not Action.FAIL_POD and job:
+        return Ending(Action.FAIL_JOB, job.key, job)
+    if pod is None:
+        return Decline("there is no pod for FailPod to end", tell_owner=True)
+    if not pod.active:
+        return Decline("the pod has already ended", Outcome.NONE)
+    if job and match.diagnosis.category is Category.CONFIG and is_ignored(job, pod):
+        return Decline("the Job's own Ignore rule would replace the pod again and again", tell_owner=True)
+    return Ending(Action.FAIL_POD, pod.key, pod)

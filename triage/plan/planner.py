@@ -1,0 +1,116 @@
+"""The entry point: the plans for one pod or Job."""
+
+from collections.abc import Set
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from triage.diagnosis.diagnose import diagnose
+from triage.diagnosis.episodes import Clocks, with_clocks
+from triage.diagnosis.model import Diagnosis
+from triage.objects.meta import EPOCH
+from triage.plan.attention import failed_pod_expiry
+from triage.plan.gang_endings import with_members
+from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
+from triage.plan.narrowing import ending_for
+from triage.plan.proof import with_proof
+from triage.plan.protections import access_hold
+from triage.plan.verdict import verified_verdict
+from triage.policy.library import Scope
+from triage.policy.match import fault_mismatch
+from triage.policy.model import Action
+from triage.policy.rule_order import RuleMatch, could_override, match_rules
+from triage.workloads.job_pods import sibling_reads, success_reads
+from triage.workloads.snapshot import Snapshot
+
+
+def make_plans(
+    snapshot: Snapshot, scope: Scope, protected_namespaces: Set[str], clocks: Clocks | None, now: datetime
+) -> list[Plan]:
+    """For each diagnosis, the plan that decides and then one for each other rule that matches.
+
+    Each plan stands on its own, so an ending that is declined or held never keeps another from being carried out.
+    With no `clocks`, times are estimated from the objects.
+    """
+    diagnoses = [] if verified_verdict(snapshot.subject) else diagnose(snapshot, now)
+    planner = _Planner(snapshot, scope, protected_namespaces, clocks, now)
+    return [plan for each in with_clocks(diagnoses, snapshot, clocks, now) for plan in planner.plans(each)]
+
+
+def first_to_end(plans: list[Plan]) -> Plan | None:
+    """Of the endings that could begin now: for each diagnosis the one that was due first, and of those the widest."""
+    firsts = {plan.diagnosis.episode: plan for plan in reversed(plans) if plan.is_due and plan.outcome is Outcome.END}
+    return max(
+        reversed(firsts.values()), key=lambda plan: plan.match.rule.action.width if plan.match else 0, default=None
+    )
+
+
+class _Planner:
+    def __init__(
+        self, snapshot: Snapshot, scope: Scope, protected: Set[str], clocks: Clocks | None, now: datetime
+    ) -> None:
+        self._snapshot, self._scope, self._protected, self._clocks, self._now = snapshot, scope, protected, clocks, now
+
+    def plans(self, diagnosis: Diagnosis) -> list[Plan]:
+        snapshot, reads = self._snapshot, self._snapshot.reads
+        rules = self._scope.rules
+        if any(rule.match.others_started is not None and not fault_mismatch(rule, diagnosis) for rule in rules):
+            reads += sibling_reads(snapshot)
+            # The Job's count lags by a second, so its one ready pod may be the very pod that has just exited.
+            if snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started:
+                diagnosis = replace(diagnosis, unsettled=True)
+        matches = match_rules(self._scope, snapshot, diagnosis)
+        acting = [each for each in matches if each.rule.action is not Action.SKIP]
+        if diagnosis.auxiliary and not any(snapshot.reads or not each.uncertain for each in acting):
+            return []  # a sidecar's fault is no diagnosis unless a rule names the container
+        bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
+        certain = (
+            each for each in matches if not each.uncertain and (each.skips or each.rule.action is not Action.SKIP)
+        )
+        first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
+        return [replace(first, decides=True), *others]
+
+    def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
+        plan, snapshot, now = replace(bare, match=match), self._snapshot, self._now
+        pod = snapshot.pod
+        if match.skips:
+            return replace(plan, outcome=Outcome.SKIP)
+        if snapshot.orphaned:
+            return replace(plan, decline=Decline("its owner is gone", Outcome.NONE))
+        if pod and pod.finished and not snapshot.job and failed_pod_expiry(pod, now) <= max(now, match.due_at):
+            return replace(plan, decline=Decline("the pod has already ended", Outcome.NONE))
+        if not match.rule.action.ends:
+            wait = Wait("", match.due_at) if now < match.due_at else None
+            return replace(plan, outcome=Outcome.REPORT if match.enforced else Outcome.AUDIT, wait=wait)
+
+        plan = self._with_ending(plan, match, matches)
+        started = self._clocks.started if self._clocks else EPOCH
+        held_at = self._clocks.held_at if self._clocks and match.enforced else EPOCH
+        plan = with_proof(plan, match, now, max(started, held_at))
+        if plan.decline:
+            return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None)
+        return replace(plan, outcome=Outcome.HELD if plan.hold else Outcome.END if match.enforced else Outcome.AUDIT)
+
+    def _with_ending(self, plan: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
+        snapshot, scope = self._snapshot, self._scope
+        ending = ending_for(snapshot, match, self._protected)
+        if isinstance(ending, Decline):
+            return replace(plan, decline=ending)
+        sparing = (other for other in could_override(matches, match) if self._spares(other, match, ending))
+        hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
+        plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
+        if ending.gang:
+            plan = with_members(plan, match, ending, ending.gang, scope, self._protected)
+        paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
+        return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
+
+    def _spares(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:
+        """Whether the other rule, in place of this one, would end less, or later, or nothing."""
+        return other.rule.action.width < ending.effect.width or other.due_at > max(self._now, match.due_at)
+
+
+def _precedence(plan: Plan) -> tuple[object, ...]:
+    """Enforced endings come first: those that are carried out before the others, then the earliest and the widest."""
+    if plan.match and plan.enforces:
+        return 0, bool(plan.decline), bool(plan.hold), plan.match.due_at, -plan.match.rule.action.width
+    return (3 if not (plan.match and plan.match.enforced) else 2 if plan.match.skips else 1,)

@@ -1,0 +1,81 @@
+"""What is never ended, whatever the rules say."""
+
+from collections.abc import Set
+
+from triage.objects import Job, Pod
+from triage.plan.model import Hold
+from triage.plan.verdict import verified_verdict, written_verdict
+from triage.policy.model import Action
+from triage.policy.rule_order import RuleMatch
+from triage.workloads.gangs import is_placeholder
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.kinds import KINDS
+from triage.workloads.snapshot import Snapshot
+
+DEFAULT_NAMESPACES = frozenset({"kube-system"})
+
+
+def protection(snapshot: Snapshot, named_kinds: Set[str], namespaces: Set[str]) -> str | None:
+    """Why the subject must be left alone, if it must. `named_kinds` is the rule's `ownerKinds`."""
+    pod, job, group = snapshot.pod, snapshot.job, snapshot.group
+    if snapshot.namespace in namespaces:
+        return f"namespace {snapshot.namespace} is protected"
+    if pod and (why := _pod_protection(pod, named_kinds)):
+        return why
+    return job_protection(job) or (group_protection(group, job) if group else None) if job else None
+
+
+def access_hold(snapshot: Snapshot, uncertain: RuleMatch) -> Hold:
+    """The hold for a workload that a rule might spare, if only its owners could be read. It names the missing right."""
+    rule = uncertain.rule
+    kinds = " or ".join(sorted(filter(snapshot.could_have_owner, rule.match.owner_kinds)))
+    return Hold("access", f"rule {rule.id} applies if the owners include {kinds}, and {snapshot.why_unseen}", 60)
+
+
+def already_decided(snapshot: Snapshot) -> bool:
+    """Whether the workload's end is settled, by us or by anyone, so that there is nothing to add."""
+    job, group = snapshot.job, snapshot.group
+    if verified_verdict(snapshot.subject) or (job and (job.decided or verified_verdict(job))):
+        return True
+    if not (job and group):
+        return False
+    verdict = written_verdict(group)  # it may come from a sibling Job, through which the whole group is being failed
+    this_run = (
+        verdict and verdict.attempt == snapshot.attempt and verdict.time >= (job.status.start_time or job.created)
+    )
+    return group.finished or bool(verdict and this_run and verdict.action is Action.FAIL_JOB_SET)
+
+
+def job_protection(job: Job) -> str | None:
+    if job.suspended:  # a FailureTarget would leave it unable to ever finish
+        return "the Job is suspended"
+    if job.deleting:
+        return "the Job is being deleted"
+    if job.spec.managed_by not in ("", "kubernetes.io/job-controller"):
+        return f"the Job is managed by {job.spec.managed_by}"
+    return None
+
+
+def group_protection(group: JobGroup, job: Job) -> str | None:
+    if group.suspended:
+        return f"the {group.KIND} is suspended"
+    if group.deleting:
+        return f"the {group.KIND} is being deleted"
+    if group.foreign_manager:
+        return f"the {group.KIND} is managed by {group.foreign_manager}"
+    if (attempt := group.attempt_of(job)) is not None and attempt < group.restarts:
+        return f"the Job belongs to an earlier attempt of its {group.KIND}"
+    return None
+
+
+def _pod_protection(pod: Pod, named_kinds: Set[str]) -> str | None:
+    if "kubernetes.io/config.mirror" in pod.metadata.annotations:
+        return "it is a mirror pod"
+    if is_placeholder(pod):
+        return "it is a scheduler's placeholder"
+    kind = pod.owner.kind if pod.owner else ""  # by name alone, since operators have their own StatefulSets too
+    if kind in KINDS and KINDS[kind].replaces_pods and kind not in named_kinds:
+        kind = "Deployment" if kind == "ReplicaSet" and "pod-template-hash" in pod.metadata.labels else kind
+        if kind not in named_kinds:
+            return f"its {kind} would only replace it, and the rule does not name {kind} in ownerKinds"
+    return None

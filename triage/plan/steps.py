@@ -1,0 +1,259 @@
+"""The steps of an ending, each of which can be seen on the objects once it has been taken.
+
+`first_step` commits to the ending with one write. `remaining_steps` works out from the objects what is left, so the
+same code serves the first attempt, a retry, and a controller that has only just started.
+"""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from msgspec.structs import replace
+
+from triage.diagnosis.episodes import diagnosed_condition
+from triage.objects import Condition, Job, Object, Pod
+from triage.plan.model import Plan
+from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
+from triage.plan.protections import already_decided, group_protection, job_protection, protection
+from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
+from triage.policy.model import Action
+from triage.workloads.gang_members import gang_members
+from triage.workloads.gangs import Gang
+from triage.workloads.inventory import Read
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.job_pods import has_succeeded, success_reads
+from triage.workloads.snapshot import Snapshot
+
+# We wait for the pod at fault to stop before failing its Job, which would delete it and its logs. The wait is its
+# grace period, up to the first of these, plus the second.
+LONGEST_GRACE = timedelta(minutes=5)
+STOP_MARGIN = timedelta(seconds=30)
+_JOB_STATUS_LAGS = timedelta(seconds=2)
+
+
+class Write(Enum):
+    PATCH = auto()  # the step's conditions, annotations and status fields
+    DEADLINE = auto()  # the kubelet then stops the pod and marks it Failed, which keeps the pod and its logs
+    DELETE = auto()
+    NOTICE = auto()  # tell the owner of the ending
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    snapshot: Snapshot  # of the pod or Job that is being ended
+    verdict: Verdict
+    target: Object
+    write: Write = Write.PATCH
+    conditions: Sequence[Condition] = ()
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    status: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Remaining:
+    """The steps that can be taken now, in order. Then come `reads` and another plan, or a wait `until`, or nothing."""
+
+    before: list[Step] = field(default_factory=list)
+    members: list[list[Step]] = field(default_factory=list)  # each member's steps are tried even if another's fail
+    after: list[Step] = field(default_factory=list)
+    reads: tuple[Read, ...] = ()
+    until: datetime | None = None
+
+
+def first_step(plan: Plan, now: datetime) -> Step | None:
+    """The write that puts the verdict on a pod or Job. None if nothing of the workload is left to end."""
+    snapshot, match, ending = plan.snapshot, plan.match, plan.ending
+    if not (match and ending):
+        return None
+    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang)
+    target = first_target(snapshot, ending.effect)
+    if target is None:  # the pod at fault has finished, and finished pods are never edited
+        started = (each for each in ending.members if not each.job or each.job.status.start_time)
+        firsts = (
+            _verdict_step(each, _for_member(verdict, each, ending.gang), each.job or each.subject) for each in started
+        )
+        return next(firsts, None)
+    conditions = [diagnosed_condition(plan.diagnosis)] if target is snapshot.subject else []
+    if target is snapshot.pod and (native := NATIVE_CONDITIONS.get(plan.diagnosis.category)):
+        conditions.append(_condition(native, verdict.cause, verdict, now))
+    return _verdict_step(snapshot, verdict, target, conditions)
+
+
+def remaining_steps(
+    snapshot: Snapshot, verdict: Verdict, protected: Set[str], since: datetime, now: datetime
+) -> Remaining:
+    """For a pod or Job that has the verdict. `since` is when this controller began to work on the ending."""
+    pod = snapshot.pod if snapshot.pod and verified_verdict(snapshot.pod) == verdict else None
+    on_job = snapshot.job is not None and verified_verdict(snapshot.job) == verdict
+    if snapshot.namespace in protected or snapshot.orphaned or not (pod or on_job):
+        return Remaining()
+    if snapshot.reads:
+        return Remaining(reads=snapshot.reads)
+    steps = _own_steps(snapshot, verdict, pod, on_job, since, now)
+    if verdict.gang is None or not _is_underway(snapshot, verdict, pod, now):
+        return steps
+    # The member whose verdict names the gang is ended last, so that a new controller can pick up from it until the
+    # end. A driver cannot wait, since it would replace its executors.
+    if verdict.gang.is_driver(snapshot.subject):
+        steps.before, steps.after = steps.before + steps.after, []
+    others = _member_steps(snapshot, verdict, verdict.gang, protected, now)
+    steps.members = others.members
+    if others.reads or others.until:
+        steps.after, steps.reads, steps.until = [], others.reads, others.until
+    return steps
+
+
+def _own_steps(
+    snapshot: Snapshot, verdict: Verdict, pod: Pod | None, on_job: bool, since: datetime, now: datetime
+) -> Remaining:
+    """`pod` is the pod that has the verdict, if one does, and `on_job` says whether the Job has it."""
+    job, group, steps = snapshot.job, snapshot.group, Remaining()
+    if job and (job.successful or job.status.start_time != verdict.job_started or job_protection(job)):
+        job = None
+    # The verdict is copied to the Job, which outlasts the pod, and to the group, which outlasts the Job.
+    if job and not on_job and verified_verdict(job) is None:
+        on_job = verdict.action is not Action.FAIL_POD
+        steps.before += [_verdict_step(snapshot, verdict, job, alone=True)] if on_job else _copy(snapshot, verdict, job)
+    steps.before += _copy(snapshot, verdict, group) if job and group else []
+
+    fail_group = []
+    ends_group = verdict.action is Action.FAIL_JOB_SET and on_job
+    if ends_group and job and group and not group.finished and not group_protection(group, job):
+        failed = [_condition("Failed", verdict.cause, verdict, now)]
+        fail_group = [Step(snapshot, verdict, group, conditions=failed, status=group.FAILED_STATUS)]
+        if group.may_restart:  # it must fail before a failed Job can restart it
+            steps.before, fail_group = steps.before + fail_group, []
+    if _is_underway(snapshot, verdict, pod, now):
+        steps.before.append(Step(snapshot, verdict, snapshot.subject, Write.NOTICE))
+    steps.after += _stop(snapshot, verdict, pod) if pod and pod.active else []
+    if not (job and on_job):
+        return steps
+
+    grace = timedelta(seconds=min(pod.spec.termination_grace_period_seconds if pod else 0, LONGEST_GRACE.seconds))
+    limit = since + grace + STOP_MARGIN
+    if not job.decided:
+        if pod and pod.active and not _could_complete(job) and now < limit:
+            steps.until = limit
+        elif reads := success_reads(snapshot):
+            steps.reads = reads
+        elif has_succeeded(snapshot):
+            steps.until = now + _JOB_STATUS_LAGS
+        else:
+            steps.after.append(Step(snapshot, verdict, job, conditions=[_failure_target(snapshot, verdict, now)]))
+    if steps.reads or steps.until:
+        return steps
+    if fail_group and not job.finished and now < limit:
+        steps.until = limit  # a finished group deletes the Jobs that are still active, and their logs with them
+    else:
+        steps.after += fail_group
+    return steps
+
+
+def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime) -> Remaining:
+    members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, gang.until)
+    steps, seen = Remaining(reads=reads), {(snapshot.job or snapshot.subject).key}
+    for member in members:
+        target = member.job or member.subject
+        # The rule's ownerKinds were held against every member before the ending began.
+        spared = protection(member, member.owner_kinds, protected) or _is_later_attempt(member, snapshot)
+        if target.key in seen or spared or already_decided(member):
+            continue
+        seen.add(target.key)
+        steps.reads += success_reads(member)
+        if member.job and member.job.status.start_time is None:
+            steps.until = now + _JOB_STATUS_LAGS
+        elif not has_succeeded(member):
+            own = _for_member(verdict, member, None)
+            first = _verdict_step(member, own, target)
+            rest = _own_steps(member, own, None if member.job else member.pod, bool(member.job), now, now)
+            failed = any(condition.type == "FailureTarget" for condition in first.conditions)
+            copied = member.group and member.group.key in seen  # the group's first Job has put the verdict on it
+            before = [step for step in rest.before if not (copied and step.target is member.group)]
+            steps.members.append([first, *before, *([] if failed else rest.after)])
+            seen.add((member.group or target).key)
+    return Remaining(reads=steps.reads) if steps.reads else steps
+
+
+def first_target(snapshot: Snapshot, effect: Action) -> Pod | Job | None:
+    """The pod is stopped before its Job is failed only where that keeps logs, and cannot change the result."""
+    pod, job = snapshot.pod if snapshot.pod and snapshot.pod.active else None, snapshot.job
+    if job is None or effect is Action.FAIL_POD:
+        return pod
+    risky = _could_complete(job) or (snapshot.group and _could_restart_wrongly(snapshot.group, job, effect))
+    return pod if pod and pod.has_started and not risky else job
+
+
+def _could_complete(job: Job) -> bool:
+    """A work-queue Job with one success is Complete as soon as its other pods have stopped, however they stop."""
+    return job.spec.completions is None and job.succeeded > 0
+
+
+def _could_restart_wrongly(group: JobGroup, job: Job, effect: Action) -> bool:
+    """Whether stopping the pod first could fail the Job in Kubernetes' words, and restart a group that should end."""
+    if effect is Action.FAIL_JOB_SET:
+        return group.may_restart
+    fails_by_itself = job.failed >= job.spec.backoff_limit or any(
+        rule.action in ("FailJob", "FailIndex") for rule in job.spec.pod_failure_policy.rules
+    )
+    return group.may_restart and group.has_failure_rules and fails_by_itself
+
+
+def _is_underway(snapshot: Snapshot, verdict: Verdict, pod: Pod | None, now: datetime) -> bool:
+    job_open = snapshot.job is not None and not snapshot.job.decided and verdict.action is not Action.FAIL_POD
+    return bool(pod and pod.active) or job_open or now - verdict.time < RECHECK_FOR
+
+
+def _is_later_attempt(member: Snapshot, first: Snapshot) -> bool:
+    """Ending one member may restart its group, whose new Jobs carry the gang's id and can be of the same second."""
+    return bool(
+        member.group and first.group and member.group.key == first.group.key and member.attempt != first.attempt
+    )
+
+
+def _for_member(verdict: Verdict, member: Snapshot, gang: Gang | None) -> Verdict:
+    started = member.job.status.start_time if member.job else None
+    return replace(verdict, job_started=started, attempt=member.attempt, gang=gang)
+
+
+def _verdict_step(
+    snapshot: Snapshot,
+    verdict: Verdict,
+    target: Pod | Job,
+    conditions: Sequence[Condition] = (),
+    *,
+    alone: bool = False,
+) -> Step:
+    """Where no step has to come between, a Job's verdict and its failure are one write, and cannot be half done."""
+    conditions = [verdict.condition(), *conditions]
+    if target is snapshot.job and not (alone or snapshot.group or verdict.gang):
+        conditions.append(_failure_target(snapshot, verdict, verdict.time))
+    return Step(snapshot, verdict, target, conditions=conditions, annotations={ANNOTATION: verdict.text})
+
+
+def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:
+    """Put the annotation on an owner that has no later one. Without its condition it ends nothing."""
+    written = written_verdict(owner)
+    is_newer = written is None or written.time < verdict.time
+    return [Step(snapshot, verdict, owner, annotations={ANNOTATION: verdict.text})] if is_newer else []
+
+
+def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
+    """Only the kubelet can promise that nothing runs later, so a pod that has a node is never marked Failed."""
+    if pod.controller(Job) and not pod.has_started:
+        return [Step(snapshot, verdict, pod, Write.DELETE)]  # this is quicker than a deadline, and loses no logs
+    if not pod.spec.node_name:
+        status = {"phase": "Failed", "reason": verdict.cause, "message": verdict.message}
+        return [Step(snapshot, verdict, pod, status=status)]
+    return [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE)]
+
+
+def _failure_target(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Condition:
+    """The Job controller answers this by deleting the active pods and failing the Job with the same words."""
+    return _condition(
+        "FailureTarget", snapshot.group.JOB_FAILURE_REASON if snapshot.group else verdict.cause, verdict, now
+    )
+
+
+def _condition(type_: str, reason: str, verdict: Verdict, now: datetime) -> Condition:
+    return Condition(type_, "True", reason, verdict.message, now.replace(microsecond=0))

@@ -1,0 +1,82 @@
+"""Which rules match one diagnosis, in the order in which policies and annotations are tried."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from triage.diagnosis.model import Diagnosis
+from triage.policy.annotations import SKIP_RULE, abort_rules, opted_out
+from triage.policy.library import Scope
+from triage.policy.match import could_match_above, mismatch
+from triage.policy.model import Action, Mode, Rule
+from triage.workloads.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class RuleMatch:
+    diagnosis: Diagnosis
+    rule: Rule
+    mandatory: bool = False
+    uncertain: bool = False  # it matches only if an owner that cannot be seen is of a kind that it names
+
+    @property
+    def due_at(self) -> datetime:
+        """When the rule's `after` runs out."""
+        after = self.diagnosis.default_after if self.rule.after is None else self.rule.after
+        return self.diagnosis.since + after
+
+    @property
+    def enforced(self) -> bool:
+        return self.rule.mode is Mode.ENFORCE
+
+    @property
+    def skips(self) -> bool:
+        return self.enforced and self.rule.action is Action.SKIP
+
+
+def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[RuleMatch]:
+    """The matches among the annotations and ordinary policies, and then those of each mandatory policy."""
+    if opted_out(snapshot):
+        found = [RuleMatch(diagnosis, SKIP_RULE)]
+    else:
+        own = abort_rules(snapshot.pod_metadata.annotations).rules
+        found = list(_matching([own, *(policy.rules for policy in scope.ordinary)], snapshot, diagnosis, False))
+    for policy in scope.mandatory:
+        found += _matching([policy.rules], snapshot, diagnosis, True)
+    return next(([each] for each in found if each.mandatory and each.skips and not each.uncertain), found)
+
+
+def could_override(matches: list[RuleMatch], match: RuleMatch) -> Iterator[RuleMatch]:
+    """The uncertain ones among `matches` that would take the place of `match`, were they to match."""
+    before = True
+    for other in matches:
+        before = before and other is not match
+        same_order = other.mandatory == match.mandatory and (
+            not match.mandatory or other.rule.policy == match.rule.policy
+        )
+        comes_first = before and same_order and (other.enforced or not match.enforced)
+        if other.uncertain and (comes_first or (other.mandatory and other.skips)):
+            yield other
+
+
+def _matching(
+    policies: Iterable[Iterable[Rule]], snapshot: Snapshot, diagnosis: Diagnosis, mandatory: bool
+) -> Iterator[RuleMatch]:
+    """The first enforced rule that matches, after the Audit rules and uncertain ones that come before it.
+
+    Of one policy's Audit rules only the first counts, and after an Audit Skip none does, so that the audit shows
+    what enforcing would do.
+    """
+    skipped = False
+    for rules in policies:
+        audited = skipped
+        for rule in rules:
+            if audited and rule.mode is Mode.AUDIT:
+                continue
+            if not mismatch(rule, diagnosis, snapshot):
+                yield RuleMatch(diagnosis, rule, mandatory)
+                if rule.mode is Mode.ENFORCE:
+                    return
+                audited, skipped = True, rule.action is Action.SKIP
+            elif snapshot.unseen and could_match_above(rule, diagnosis, snapshot):
+                yield RuleMatch(diagnosis, rule, mandatory, uncertain=True)

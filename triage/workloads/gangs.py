@@ -1,0 +1,118 @@
+"""Which pods form a gang. A gang never reaches beyond its namespace."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from triage.objects import Job, Pod
+from triage.objects.meta import EPOCH, Time, Wire
+
+_YUNIKORN = "yunikorn.apache.org/"
+_COSCHEDULING = "scheduling.x-k8s.io/pod-group"
+_PLACEHOLDER_KEYS = ("internal.yunikorn.apache.org/placeholder", "yunikorn.apache.org/placeholder")
+_LONGEST_LABEL_VALUE = 63
+
+
+class Gang(Wire, frozen=True):
+    """Verdicts store this, so its fields and the names of its kinds must stay readable."""
+
+    kind: str
+    id: str
+    label: str = ""  # for the kind `label`
+    driver: str = ""  # the UID of its Spark driver, which need not carry the id
+    until: Time = EPOCH  # what is created later belongs to another run that reuses the id
+
+    @property
+    def selector(self) -> str:
+        """A label selector that every member meets. The id is left out: it need not be a valid label value."""
+        return "" if self.driver else {"label": self.label, "coscheduling": _COSCHEDULING}.get(self.kind, "")
+
+    def identifiers(self, subject: Pod | Job) -> set[tuple[str, str]]:
+        """The ids that a pod or Job has for gangs of this kind and label. It is a member if it shares one of `keys`."""
+        pod, read = _as_pod(subject), _READERS.get(self.kind)
+        found = {"id": read(pod) if read else pod.metadata.labels.get(self.label), "driver": _spark_driver(pod)}
+        ids = {*found.items(), ("driver", pod.metadata.uid)}
+        return set() if is_placeholder(pod) else {(name, value) for name, value in ids if value}
+
+    @property
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        return ("id", self.id), ("driver", self.driver)
+
+    def includes(self, subject: Pod | Job) -> bool:
+        return not self.identifiers(subject).isdisjoint(self.keys)
+
+    def is_driver(self, subject: Pod | Job) -> bool:
+        return bool(self.driver) and subject.metadata.uid == self.driver
+
+    def is_of_driver(self, subject: Pod | Job) -> bool:
+        """Whether it is the driver or one of its executors. Unlike an id, that is never true of another run."""
+        return bool(self.driver) and self.driver in (subject.metadata.uid, _spark_driver(_as_pod(subject)))
+
+
+def gang_of(subject: Pod | Job, label: str | None) -> Gang | None:
+    """A rule that names a label means that label and nothing else."""
+    pod = _as_pod(subject)
+    if label:
+        value = pod.metadata.labels.get(label)
+        return Gang("label", value, label) if value else None
+    for kind, read in _READERS.items():
+        if found := read(pod):
+            return Gang(kind, found, driver=_spark_driver(pod) or "")
+    return None
+
+
+def is_placeholder(pod: Pod) -> bool:
+    """Whether YuniKorn made the pod only to reserve room for a gang."""
+    annotations = pod.metadata.annotations
+    return any(annotations.get(key, "").lower() == "true" for key in _PLACEHOLDER_KEYS)
+
+
+def _as_pod(subject: Pod | Job) -> Pod:
+    """A Job is in the gang that its pods would be in."""
+    if isinstance(subject, Pod):
+        return subject
+    template = subject.template
+    metadata = replace(template.metadata, namespace=subject.metadata.namespace, uid="", owner_references=())
+    return Pod(metadata=metadata, spec=template.spec)
+
+
+def _application(pod: Pod) -> str | None:
+    """The YuniKorn or Spark application, by YuniKorn's own order of precedence."""
+    labels, annotations = pod.metadata.labels, pod.metadata.annotations
+    # Away from YuniKorn, `applicationId` is as likely a company's own label for unrelated pods.
+    on_yunikorn = pod.spec.scheduler_name == "yunikorn" or any(
+        key.startswith(_YUNIKORN) for key in labels | annotations
+    )
+    ids = (
+        labels.get(f"{_YUNIKORN}app-id"),
+        annotations.get(f"{_YUNIKORN}app-id"),
+        labels.get("applicationId") if on_yunikorn else None,
+        labels.get("spark-app-selector"),
+    )
+    return next((each for each in ids if each and not _is_generated(each, pod)), None)
+
+
+def _is_generated(found: str, pod: Pod) -> bool:
+    """YuniKorn writes these on pods that name no application, and unrelated pods get the same one."""
+    shared = f"yunikorn-{pod.metadata.namespace}-autogen"[:_LONGEST_LABEL_VALUE]
+    return found == shared or found.endswith(("-autogen", "-uniqueautogen"))
+
+
+def _spark_driver(pod: Pod) -> str | None:
+    role = pod.metadata.labels.get("spark-role")
+    if role == "driver":
+        return pod.metadata.uid
+    return pod.owner.uid if role == "executor" and pod.owner and pod.owner.is_a(Pod) else None
+
+
+def _volcano(pod: Pod) -> str | None:
+    annotations = pod.metadata.annotations
+    return annotations.get("scheduling.k8s.io/group-name") or annotations.get("scheduling.volcano.sh/group-name")
+
+
+_READERS: dict[str, Callable[[Pod], str | None]] = {
+    "application": _application,
+    "volcano": _volcano,
+    "coscheduling": lambda pod: pod.metadata.labels.get(_COSCHEDULING),
+    "spark": _spark_driver,
+}

@@ -1,0 +1,107 @@
+"""What a Job's pods show before its status does, since the Job controller counts them about a second late."""
+
+from triage.objects import Job, Pod
+from triage.objects.job import SuccessRule
+from triage.workloads.inventory import Inventory, Read
+from triage.workloads.snapshot import Snapshot
+
+_INDEX = "batch.kubernetes.io/job-completion-index"
+_UNCOUNTED = "batch.kubernetes.io/job-tracking"
+
+
+def read_of_pods(job: Job) -> Read:
+    """Selects by the Job's name, since a Job with a manual selector has no label for its UID."""
+    return Read.of(Pod, job.metadata.namespace, labels=f"job-name={job.metadata.name}")
+
+
+def others_started(snapshot: Snapshot) -> bool:
+    """Whether another pod of the subject's Job is ready or has succeeded."""
+    job, pod, inventory = snapshot.job, snapshot.pod, snapshot.inventory
+    if job is None:
+        return False
+    itself = 1 if pod and pod.condition("Ready") else 0
+    if job.succeeded > 0 or job.status.ready > itself:
+        return True
+    started = inventory.derived(("started", job.key, job.metadata.name), lambda: _started(job, inventory))
+    return any(name != (pod.metadata.name if pod else None) for name in started)
+
+
+def sibling_reads(snapshot: Snapshot) -> tuple[Read, ...]:
+    """What must be read before `others_started` can be trusted. A Job of one pod needs nothing."""
+    job = snapshot.job
+    if job is None or max(job.spec.parallelism, job.spec.completions or 1, job.status.active) < 2:
+        return ()
+    return () if others_started(snapshot) else snapshot.inventory.unanswered(read_of_pods(job))
+
+
+def has_succeeded(snapshot: Snapshot) -> bool:
+    """Whether the subject's Job has done its work, although its status does not say so yet.
+
+    That is just when the workers of a leader that has succeeded exit with an error.
+    """
+    job, inventory = snapshot.job, snapshot.inventory
+    if job is None or not _could_have_succeeded(job, snapshot.pod) or success_reads(snapshot):
+        return False
+    return inventory.derived(("succeeded", job.key, job.metadata.name), lambda: _succeeded(job, inventory.pods_of(job)))
+
+
+def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
+    """What must be read before `has_succeeded` can be trusted. Pods are listed only if they could change the answer."""
+    job = snapshot.job
+    return snapshot.inventory.unanswered(read_of_pods(job)) if job and _could_have_succeeded(job, snapshot.pod) else ()
+
+
+def _started(job: Job, inventory: Inventory) -> list[str]:
+    pods = inventory.pods_of(job)
+    return [
+        pod.metadata.name for pod in pods if pod.status.phase == "Succeeded" or (pod.condition("Ready") and pod.active)
+    ]
+
+
+def _succeeded(job: Job, pods: list[Pod]) -> bool:
+    uncounted = [
+        pod
+        for pod in pods
+        if pod.status.phase == "Succeeded"
+        and _UNCOUNTED in pod.metadata.finalizers
+        and pod.metadata.uid not in job.status.uncounted_terminated_pods.succeeded
+    ]
+    counted = _spans(job.status.completed_indexes)
+    new = {int(index) for pod in uncounted if (index := pod.metadata.annotations.get(_INDEX, "")).isdecimal()}
+    indexes = counted + [range(index, index + 1) for index in new if not any(index in span for span in counted)]
+    successes = _size(indexes) or job.succeeded + len(uncounted)
+    if job.spec.completions is None:
+        return successes > 0 and not any(pod.active for pod in pods)
+    return successes >= job.spec.completions or any(_meets(rule, indexes) for rule in job.spec.success_policy.rules)
+
+
+def _could_have_succeeded(job: Job, member: Pod | None) -> bool:
+    if job.spec.success_policy.rules:
+        return True
+    if member and member.active:
+        return False
+    # A lone failed pod cannot be the one that succeeded.
+    alone = member is not None and member.status.phase == "Failed" and job.spec.parallelism == 1 and not job.failed
+    return not alone and job.succeeded + job.status.active >= (job.spec.completions or 1)
+
+
+def _meets(rule: SuccessRule, succeeded: list[range]) -> bool:
+    if not rule.succeeded_indexes:
+        return rule.succeeded_count is not None and _size(succeeded) >= rule.succeeded_count
+    wanted = _spans(rule.succeeded_indexes)
+    # Spans of one list never overlap, so any overlap is between the two.
+    shared, reached = 0, 0
+    for span in sorted(wanted + succeeded, key=lambda each: each.start):
+        shared += len(range(span.start, min(span.stop, reached)))
+        reached = max(reached, span.stop)
+    return shared >= (rule.succeeded_count or _size(wanted))
+
+
+def _spans(text: str) -> list[range]:
+    """Read Kubernetes' `1,3-5`, which may stand for more indexes than fit in memory."""
+    parts = (part.partition("-") for part in text.split(",") if part)
+    return [range(int(first), int(last or first) + 1) for first, _, last in parts]
+
+
+def _size(spans: list[range]) -> int:
+    return sum(map(len, spans))

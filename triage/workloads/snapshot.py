@@ -1,0 +1,159 @@
+"""A snapshot: one pod or Job with its owners and evidence. This is the only walk up an owner chain."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from triage.objects import CronJob, Job, Meta, Object, OwnerReference, Pod
+from triage.objects.evidence import LatestEvidence
+from triage.objects.job import JobStatus
+from triage.workloads.gangs import Gang
+from triage.workloads.inventory import Inventory, Read
+from triage.workloads.job_groups import JobGroup
+from triage.workloads.kinds import could_lie_above, is_never_read, type_of
+
+T = TypeVar("T", bound=Object)
+
+LONGEST_CHAIN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The subject is a pod, or a Job that cannot create pods."""
+
+    subject: Pod | Job
+    evidence: LatestEvidence = field(default_factory=dict)
+    inventory: Inventory = field(default_factory=Inventory)  # all that has been read beside it
+    owners: tuple[OwnerReference, ...] = ()  # nearest first; a Job that is the subject is the first
+    job: Job | None = None
+    cron_job: CronJob | None = None
+    group: JobGroup | None = None
+    assumed: Object | None = None  # the one of those three that was not read, and is taken to be active and plain
+    orphaned: bool = False  # its Job, or that Job's group, is gone
+    unseen: Read | None = None  # the owner above which the chain may go on, or whose state is yet to be read
+    why_unseen: str = ""  # empty if nobody has tried to read that owner yet
+
+    @property
+    def namespace(self) -> str:
+        return self.subject.metadata.namespace
+
+    @property
+    def namespace_labels(self) -> dict[str, str] | None:
+        """None where they cannot be read."""
+        namespace = self.inventory.namespaces.get(self.namespace)
+        return namespace.metadata.labels if namespace else None
+
+    @property
+    def pod(self) -> Pod | None:
+        return self.subject if isinstance(self.subject, Pod) else None
+
+    @property
+    def pod_metadata(self) -> Meta:
+        """The pod's, or that of the pods that the Job would make."""
+        return self.subject.metadata if isinstance(self.subject, Pod) else self.subject.template.metadata
+
+    @property
+    def requests(self) -> dict[str, float]:
+        return (self.subject.spec if isinstance(self.subject, Pod) else self.subject.template.spec).requests()
+
+    @property
+    def attempt(self) -> int | None:
+        """How often the Job's group had restarted when it made the Job."""
+        return self.group.attempt_of(self.job) if self.group and self.job else None
+
+    @property
+    def reads(self) -> tuple[Read, ...]:
+        """The next owner to read, if there is one."""
+        return (self.unseen,) if self.unseen and not self.why_unseen else ()
+
+    @property
+    def owner_kinds(self) -> frozenset[str]:
+        kinds = {owner.kind for owner in self.owners}
+        if "ReplicaSet" in kinds and "pod-template-hash" in self.subject.metadata.labels:
+            kinds.add("Deployment")
+        return frozenset(kinds)
+
+    def could_have_owner(self, kind: str) -> bool:
+        """Whether the kind could be in the part of the owner chain that is not known."""
+        return self.unseen is not None and could_lie_above(kind, self.unseen.target)
+
+    @property
+    def top_owner(self) -> OwnerReference:
+        """The object that people know the workload by, such as a CronJob. Events go there."""
+        owners = [owner for owner in self.owners if owner.kind != "Node"]  # a Node owns its mirror pods
+        return owners[-1] if owners else self.subject.reference
+
+    def workload(self, gang: Gang | None = None) -> str:
+        """The key of the subject's workload: its gang if a rule acts on that, its Job's group, or its nearest owner."""
+        nearest = self.group.reference if self.group else self.owners[0] if self.owners else self.subject.reference
+        return self.subject.key_of(
+            f"{gang.kind}/{gang.id}" if gang else nearest.uid or f"{nearest.kind}/{nearest.name}"
+        )
+
+
+def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:
+    """A plan rests on the state of the Job and of the Job's owner. Of the other owners it needs only the kinds."""
+    job, missing = (subject, None) if isinstance(subject, Job) else _controller(subject, Job, inventory)
+    parent, missing = _controller(job, (CronJob, JobGroup), inventory) if job else (None, missing)
+    owners, unseen, why_unseen = _chain(subject, inventory)
+    assumed, orphaned = None, False
+    if missing:
+        answer = inventory.answer(missing)
+        if answer is None or (unseen and unseen.target == missing.target):
+            unseen, why_unseen = missing if answer is None else None, ""
+        if answer == "":
+            orphaned = not missing.target.is_a(CronJob)
+        else:
+            assumed = _assumed(missing.target, subject)
+    return Snapshot(
+        subject,
+        inventory.evidence_about(subject),
+        inventory,
+        owners,
+        job=_first(Job, job, assumed),
+        cron_job=_first(CronJob, parent, assumed),
+        group=_first(JobGroup, parent, assumed),
+        assumed=assumed,
+        orphaned=orphaned,
+        unseen=unseen,
+        why_unseen=why_unseen,
+    )
+
+
+def _chain(subject: Pod | Job, inventory: Inventory) -> tuple[tuple[OwnerReference, ...], Read | None, str]:
+    """The owners as far as the inventory has them. If there may be more, also the read that is lacking, and why."""
+    namespace, owners = subject.metadata.namespace, [subject.reference] if isinstance(subject, Job) else []
+    below: Object | None = subject
+    while below and (owner := below.owner) and owner not in owners:
+        owners.append(owner)
+        if is_never_read(owner):
+            break
+        read = Read(owner, namespace, owners_only=True)
+        if len(owners) == LONGEST_CHAIN:
+            return tuple(owners), read, f"the owner chain is longer than {LONGEST_CHAIN - 1}"
+        below = inventory.find(namespace, owner, owners_only=True)
+        if below is None and (answer := inventory.answer(read)) != "":
+            return tuple(owners), read, answer or ""
+    return tuple(owners), None, ""
+
+
+def _controller(
+    obj: Object, types: type[Object] | tuple[type[Object], ...], inventory: Inventory
+) -> tuple[Object | None, Read | None]:
+    """The object's controller, if that is of one of the types. If the inventory lacks it, the read to make."""
+    owner = obj.owner
+    if not (owner and owner.controller and issubclass(type_of(owner), types)):
+        return None, None
+    found = inventory.find(obj.metadata.namespace, owner)
+    return found, None if found else Read(owner, obj.metadata.namespace)
+
+
+def _first(type_: type[T], *objects: Object | None) -> T | None:
+    return next((each for each in objects if isinstance(each, type_)), None)
+
+
+def _assumed(owner: OwnerReference, subject: Object) -> Object:
+    blank = type_of(owner)()
+    metadata = replace(blank.metadata, name=owner.name, namespace=subject.metadata.namespace, uid=owner.uid)
+    return replace(blank, metadata=metadata, **({"status": JobStatus(subject.created)} if owner.is_a(Job) else {}))

@@ -32,7 +32,7 @@ def dashboard_queries():
 
 
 def manual_queries():
-    return [query for name in ("rollout.md", "metrics.md") for query in manual.examples(manual.page(name), "promql")]
+    return [query for name in ("rollout.md", "alerts.md") for query in manual.examples(manual.page(name), "promql")]
 
 
 def exported():
@@ -113,7 +113,7 @@ def test_the_dashboards_and_the_manuals_queries_are_valid_promql(tmp_path):
 
 
 def test_the_manual_lists_every_metric():
-    listed = {manual.code(row[0])[0] for row in manual.rows(manual.page("metrics.md"))}
+    listed = {manual.code(row[0])[0] for row in manual.rows(manual.page("alerts.md"))}
     assert {name for name in listed if name.startswith("triage_")} == {
         name for name in exported() if name.startswith("triage_")
     }

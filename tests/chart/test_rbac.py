@@ -16,7 +16,7 @@ def controller_rights(**values):
 
 
 def documented(heading):
-    rows = manual.rows(manual.section("rbac.md", heading))
+    rows = manual.rows(manual.section("installing.md", heading))
     assert all(reason for *_, reason in rows)
     return {(resource, verb) for row in rows for resource in manual.code(row[0]) for verb in manual.code(row[1])}
 

@@ -1,1 +1,1 @@
-"""A throwaway Kubernetes cluster for tests, the demo and benchmarks. See docs/testing.md."""
+"""A throwaway Kubernetes cluster for tests, the demo and benchmarks. See CONTRIBUTING.md."""

@@ -1,0 +1,5 @@
+rules: [warns.yaml]
+tests:
+  - name: too early
+    given: {cause: MissingSecret}
+    expect: {action: FailJob}

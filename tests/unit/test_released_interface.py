@@ -1,6 +1,7 @@
 """The flags, JSON keys and metrics of every earlier release are still there. More may have been added."""
 
 import json
+from copy import copy
 
 import click
 import pytest
@@ -20,6 +21,8 @@ def flags_of(command):
     name = command.removeprefix("triage").strip()
     found = main.get_command(context, name) if name else main
     assert found, f"{command} is gone"
+    found = copy(found)
+    found._help_option = None  # click caches it, without -h if a test has used the command apart from `triage`
     flags = {}
     for param in (each.to_info_dict() for each in found.get_params(click.Context(found, context))):
         if param["param_type_name"] == "option":

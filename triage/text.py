@@ -15,6 +15,16 @@ def printable(text: str, limit: int = 1000) -> str:
     return text if len(encoded) <= limit else encoded[: limit - 3].decode(errors="ignore") + "..."
 
 
+def escaped(text: str) -> str:
+    """Spell out the characters that cannot be seen, since they are often the mistake."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def quoted(text: str) -> str:
+    """Return a user's text, shortened and safe, for use in a message."""
+    return printable(f'"{escaped(text[:80])}{"..." if len(text) > 80 else ""}"')
+
+
 def sentence(text: str) -> str:
     """Return `text` with a closing full stop, so that another sentence can follow it."""
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."

@@ -7,7 +7,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from ruamel.yaml import YAML
+import yaml
 
 from testcluster import conda
 
@@ -34,7 +34,7 @@ def helm(*arguments, values=None):
 
 
 def documents(text):
-    return [each for each in YAML(typ="safe").load_all(text) if each]
+    return [each for each in yaml.safe_load_all(text) if each]
 
 
 def render(**values):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from testcluster import workloads as w
 from testcluster.api import condition, container_status, waiting_reason
@@ -21,7 +21,7 @@ def stuck_for(seconds):
 
 
 def shipped(path):
-    return YAML(typ="safe").load(RULES / path)["spec"]["rules"]
+    return yaml.safe_load((RULES / path).read_bytes())["spec"]["rules"]
 
 
 def deadline_of(pod, after):

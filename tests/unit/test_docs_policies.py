@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from testcluster.controller import policy
 from triage.policy.reading import read_text
@@ -22,7 +22,7 @@ def texts_in(page):
 
 
 def documents_in(page):
-    return [YAML(typ="safe").load(text) for text in texts_in(page)]
+    return [yaml.safe_load(text) for text in texts_in(page)]
 
 
 def is_policy(document):

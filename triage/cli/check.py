@@ -8,7 +8,7 @@ from triage.cli.plurals import count
 from triage.policy.lint import lint
 from triage.policy.model import Problem
 from triage.policy.reading import read_bytes, read_paths, refuse_duplicates
-from triage.policy.reading.limits import MAX_FILE_BYTES
+from triage.yaml.nodes import MAX_FILE_BYTES
 
 
 @click.command(short_help="Validate policy files.")

@@ -13,8 +13,8 @@ from triage.cli.plurals import count
 from triage.policy.library import Library
 from triage.policy.model import Problem
 from triage.policy.reading import read_paths
-from triage.policy.reading.problems import Problems, escaped
-from triage.text import printable
+from triage.policy.reading.problems import Problems
+from triage.text import escaped, printable
 
 Result = tuple[str, str]  # passed, failed or error, and what to print
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ruamel.yaml import YAML
+import yaml
 
 from testcluster import workloads
 from testcluster.api import condition
@@ -26,7 +26,7 @@ def with_helper(spec):
 
 def shipped_rules(path, **changes):
     """The rules of a policy under rules/."""
-    return [rule | changes for rule in YAML(typ="safe").load(ROOT / "rules" / path)["spec"]["rules"]]
+    return [rule | changes for rule in yaml.safe_load((ROOT / "rules" / path).read_bytes())["spec"]["rules"]]
 
 
 def failed_with_verdict(ns, pod):

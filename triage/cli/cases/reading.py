@@ -25,11 +25,11 @@ from triage.policy.reading.fields import (
     Text,
 )
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
-from triage.policy.reading.limits import MAX_FILE_BYTES, MAX_NAME
-from triage.policy.reading.nodes import Entries, Node, text_at
-from triage.policy.reading.parsing import parse
+from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems
 from triage.policy.reading.rules import KIND, REASON
+from triage.yaml.nodes import MAX_FILE_BYTES, Entries, Node, text_at
+from triage.yaml.parsing import parse
 
 _FILE_NAME = re.compile(r"[^.#~].*[._]test\.ya?ml", re.IGNORECASE)
 _MOST_CASES = 1000

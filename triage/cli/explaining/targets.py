@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from triage.cli.explaining.inventory import Inventory
 from triage.objects import CronJob, Job, JobSet, Pod
 from triage.policy.model import Requirement, Selector
-from triage.policy.reading.problems import closest, quoted
+from triage.policy.reading.problems import closest
+from triage.text import quoted
 
 Workload = Pod | Job | CronJob | JobSet
 

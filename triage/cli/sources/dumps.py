@@ -8,14 +8,15 @@ from typing import Any
 import msgspec
 
 from triage.cli.explaining.inventory import Inventory
-from triage.cli.sources.documents import as_utf8, documents
+from triage.cli.sources.documents import documents
 from triage.kube.nesting import decode_deep
 from triage.objects import CronJob, Event, Job, JobSet, Object, Pod, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
-from triage.policy.reading.problems import UnreadableError, quoted
 from triage.policy.reading.rules import KIND
-from triage.text import printable
+from triage.text import printable, quoted
+from triage.yaml.decoding import as_utf8
+from triage.yaml.errors import UnreadableError
 
 _TYPES: dict[tuple[str, str], type[Object]] = {
     (kind.API_VERSION.rpartition("/")[0], kind.KIND): kind for kind in (Pod, Event, Job, CronJob, JobSet)

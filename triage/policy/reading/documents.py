@@ -8,12 +8,12 @@ from triage.policy.model import Loaded, Policy, Problem
 from triage.policy.reading.fields import Choice, Ignored, Key, ListOf, Place, Record
 from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
-from triage.policy.reading.limits import MAX_DOCUMENTS
-from triage.policy.reading.nodes import Entries, Items, Node, Scalar, child, from_json, is_null, text_at
-from triage.policy.reading.parsing import parse
 from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
-from triage.policy.reading.problems import Problems, UnreadableError, closest, quoted
-from triage.text import printable
+from triage.policy.reading.problems import Problems, closest
+from triage.text import printable, quoted
+from triage.yaml.errors import UnreadableError
+from triage.yaml.nodes import MAX_DOCUMENTS, Entries, Items, Node, Scalar, child, from_json, is_null, text_at
+from triage.yaml.parsing import parse
 
 _KIND = Choice("kind", [*POLICIES])
 _LIST = Record(

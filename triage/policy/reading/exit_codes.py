@@ -4,7 +4,7 @@ import re
 
 from triage.policy.model import ExitCodes
 from triage.policy.reading.limits import MAX_ENTRIES
-from triage.policy.reading.problems import quoted
+from triage.text import quoted
 
 HIGHEST = 255
 _CODE = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"

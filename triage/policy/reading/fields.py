@@ -11,8 +11,9 @@ from typing import Any, Generic, TypeVar
 
 from triage import durations
 from triage.policy.reading.limits import MAX_ENTRIES
-from triage.policy.reading.nodes import Entries, Items, Node, Scalar, is_null
-from triage.policy.reading.problems import Problems, escaped, quoted, suggest
+from triage.policy.reading.problems import Problems, suggest
+from triage.text import escaped, quoted
+from triage.yaml.nodes import Entries, Items, Node, Scalar, is_null
 
 T = TypeVar("T")
 Schema = dict[str, Any]

@@ -7,8 +7,8 @@ from pathlib import Path
 from triage.policy.model import Loaded, Policy, Problem
 from triage.policy.reading.documents import describe, read_bytes
 from triage.policy.reading.finding import Found, find
-from triage.policy.reading.limits import MAX_FILE_BYTES
-from triage.policy.reading.problems import escaped
+from triage.text import escaped
+from triage.yaml.nodes import MAX_FILE_BYTES
 
 _ATTEMPTS = 3
 

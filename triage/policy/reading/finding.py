@@ -7,8 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.policy.reading.limits import MAX_DEPTH
-
+_MAX_DEPTH = 20
 _SUFFIXES = (".yaml", ".yml", ".json")
 _PASSED_OVER = re.compile(r"^[.#~]|~$")  # hidden entries, and editors' backups and locks
 _TEST_CASES = re.compile(r"[._]test\.ya?ml$", re.IGNORECASE)
@@ -79,8 +78,8 @@ class _Search:
                 yield Found(path, folder, (real, status.st_ino, status.st_size, status.st_mode, *times))
             else:
                 yield Found(path, folder, error="is not a regular file")
-        elif len(parents) > MAX_DEPTH:
-            yield Found(path, folder, error=f"is more than {MAX_DEPTH} folders deep")
+        elif len(parents) > _MAX_DEPTH:
+            yield Found(path, folder, error=f"is more than {_MAX_DEPTH} folders deep")
         elif folder and parents and absolute.parent.is_relative_to(folder) and not real.is_relative_to(_real(folder)):
             yield Found(path, folder, error="is a link to a folder outside its namespace's folder")
         else:

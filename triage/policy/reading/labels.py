@@ -6,7 +6,7 @@ from typing import Any
 from triage.policy.model import Requirement, Selector
 from triage.policy.reading.fields import Choice, Constraint, Key, ListOf, MapOf, Record, Text
 from triage.policy.reading.limits import MAX_NAME
-from triage.policy.reading.nodes import Items, Node, child, text_at
+from triage.yaml.nodes import Items, Node, child, text_at
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"

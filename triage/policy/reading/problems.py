@@ -8,15 +8,6 @@ from triage.policy.reading.limits import MAX_ERRORS
 from triage.text import printable
 
 
-class UnreadableError(Exception):
-    """Reading cannot go on past this point."""
-
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-        self.message = message
-
-
 class Problems:
     """The errors found so far in one file or resource."""
 
@@ -41,16 +32,6 @@ class Problems:
         if self.full:
             found.append(Problem(self.source, 0, f"stopped after {MAX_ERRORS} errors"))
         return tuple(found)
-
-
-def escaped(text: str) -> str:
-    """Spell out the characters that cannot be seen, since they are often the mistake."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def quoted(text: str) -> str:
-    """Return a user's text, shortened and safe, for use in a message."""
-    return printable(f'"{escaped(text[:80])}{"..." if len(text) > 80 else ""}"')
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

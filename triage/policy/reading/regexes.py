@@ -5,8 +5,8 @@ from typing import cast
 from triage.policy.model import Regex
 from triage.policy.reading.fields import Dialect, Field, Place, Schema, Text
 from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY, MAX_REGEX_WORK
-from triage.policy.reading.nodes import Node
-from triage.policy.reading.problems import quoted
+from triage.text import quoted
+from triage.yaml.nodes import Node
 
 ANY_MESSAGE = ".*"
 _TEXT = Text(MAX_REGEX)

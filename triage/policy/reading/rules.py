@@ -25,9 +25,9 @@ from triage.policy.reading.fields import (
 )
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, NAME, RESOURCE_NAME, SELECTOR
 from triage.policy.reading.limits import MAX_HINT, MAX_RULES
-from triage.policy.reading.nodes import Entries, Items, Node, child, text_at
 from triage.policy.reading.problems import closest, suggest
 from triage.policy.reading.regexes import Expression
+from triage.yaml.nodes import Entries, Items, Node, child, text_at
 
 _FAULT_FIELDS = ("categories", "causes", "reasons", "message", "exitCodes")
 _ENDINGS = [action.value for action in Action if action.ends]

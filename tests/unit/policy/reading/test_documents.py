@@ -3,9 +3,9 @@ import json
 from datetime import timedelta
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from tests.unit.policy.reading.samples import (
     BAD,
@@ -26,7 +26,7 @@ ALL_BAD = BAD | BAD_BEYOND_SCHEMA
 
 
 def data(text):
-    return YAML(typ="safe").load(text)
+    return yaml.safe_load(text)
 
 
 def test_every_field_reaches_the_model():

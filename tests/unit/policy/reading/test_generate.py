@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
+import yaml
 from jsonschema import Draft7Validator
-from ruamel.yaml import YAML
 
 from tests.unit.policy.reading.samples import BAD, BAD_BEYOND_SCHEMA, GOOD
 from triage.policy.reading import read_text
@@ -25,7 +25,7 @@ def test_the_schema_is_valid():
 
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_schema_and_reader_agree(name):
-    document = YAML(typ="safe").load(DOCUMENTS[name])
+    document = yaml.safe_load(DOCUMENTS[name])
     good = name in GOOD
     assert (not read_text(DOCUMENTS[name], "a").errors) == good
     assert VALIDATOR.is_valid(document) == good
@@ -34,7 +34,7 @@ def test_schema_and_reader_agree(name):
 
 @pytest.mark.parametrize("name", BAD_BEYOND_SCHEMA)
 def test_only_the_reader_finds_the_rest(name):
-    assert VALIDATOR.is_valid(YAML(typ="safe").load(BAD_BEYOND_SCHEMA[name][0]))
+    assert VALIDATOR.is_valid(yaml.safe_load(BAD_BEYOND_SCHEMA[name][0]))
 
 
 def undescribed(schema):

@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.unit.policy.reading.samples import FULL, HEAD, exit_codes, match, policy, rule
 from triage.policy.reading import read_bytes, read_text
 
-DATA = YAML(typ="safe").load(FULL)
+DATA = yaml.safe_load(FULL)
 FROM_SERVER = DATA | {
     "metadata": DATA["metadata"]
     | {"uid": "1", "creationTimestamp": None, "managedFields": [{"fieldsV1": {"f:a": {}}}]},

@@ -7,9 +7,16 @@ never a boolean, and a label `1.10` never loses its zero.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from triage.policy.reading.limits import MAX_BYTES, MAX_DEPTH, MAX_NODES
-from triage.policy.reading.problems import UnreadableError
+from triage.yaml.errors import UnreadableError
 
+# These limits on one file or resource keep one team's enormous policy from delaying the other teams.
+MAX_BYTES = 256 * 1024  # The text is measured as UTF-8.
+MAX_FILE_BYTES = 4 * MAX_BYTES + 4  # The same text takes up to this much as UTF-32.
+MAX_DOCUMENTS = 200
+MAX_DEPTH = 20  # A policy in a List, with kubectl's managedFields, needs about half of this.
+MAX_NODES = 10_000  # Keys and values count, and an alias counts as all that it stands for.
+
+NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 TOO_LARGE = f"larger than the limit of {MAX_BYTES // 1024} KiB"
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 TOO_MANY_NODES = f"more than the limit of {MAX_NODES:,} keys and values"
@@ -19,7 +26,7 @@ TOO_MANY_NODES = f"more than the limit of {MAX_NODES:,} keys and values"
 class Scalar:
     line: int
     text: str
-    plain: bool  # written without quotes, so it may stand for null, a boolean or a number
+    plain: bool  # It was written without quotes, so it may stand for null, a boolean or a number.
 
 
 @dataclass(slots=True)
@@ -33,14 +40,14 @@ class Entries:
     line: int
     values: dict[str, "Node"] = field(default_factory=dict)
     key_lines: dict[str, int] = field(default_factory=dict)
-    repeated: set[str] = field(default_factory=set)  # keys given twice: an error, and `values` has the first
+    repeated: set[str] = field(default_factory=set)  # These keys were given twice, and `values` has the first.
 
 
 Node = Scalar | Items | Entries
 
 
 def is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.plain and node.text in ("", "~", "null", "Null", "NULL")
+    return isinstance(node, Scalar) and node.plain and node.text in NULLS
 
 
 def child(node: Node | None, *keys: str) -> Node | None:

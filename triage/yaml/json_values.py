@@ -1,63 +1,48 @@
-"""Reads a YAML dump as JSON values.
+"""Converts a YAML dump to JSON.
 
 libyaml parses, and the values are built straight from its events. PyYAML's own loaders first build a tree of the
 whole file, which takes several times the time and memory, and would read a label `1.10` or `no` as something else.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import yaml
 
-from triage.policy.reading.problems import UnreadableError
+from triage.yaml import events
+from triage.yaml.errors import UnreadableError
+from triage.yaml.nodes import NULLS
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BOOLEANS = dict.fromkeys(("true", "True", "TRUE"), True) | dict.fromkeys(("false", "False", "FALSE"), False)
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+# Kubernetes has text under these keys and in these mappings, even where it looks like a number or a boolean.
 _TEXT_KEYS = frozenset({"name", "namespace", "uid", "resourceVersion", "status", "message", "note", "nodeName"})
 _TEXT_MAPS = frozenset({"labels", "annotations", "matchLabels"})
-_SIGNS = {
-    rb"^```": "remove the Markdown code fence",
-    rb"^ *\t": "indent with spaces, not tabs",
-    rb"^ *(//|/\*)": 'comments start with "#", and JSON has none',
-    rb"\xc2\xa0": "replace the no-break spaces with ordinary ones",
-}
+_ADVICE = "a dump is what `kubectl get pods,jobs,events -o yaml` prints"
 _DEEPEST = 100
-_MOST_ALIASED = 2_000_000  # values that aliases stand for
+_MOST_ALIASED = 2_000_000  # All aliases together may stand for this many values.
 
 
-def yaml_values(data: bytes) -> Iterator[Any]:
-    """Yield each document that is not empty. Raises UnreadableError."""
-    builder = _Builder(re.sub(b"\n\xef\xbb\xbf", b"\n", data))  # joining files leaves byte order marks in the middle
-    try:
-        while not isinstance(event := builder.next(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.DocumentStartEvent) and (value := builder.value(builder.next())) is not None:
-                yield value
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UnreadableError(line, f"invalid YAML: {error.problem}; {_advice(data, line)}") from None
-    except yaml.YAMLError as error:
-        line = data.count(b"\n", 0, getattr(error, "position", 0)) + 1
-        raise UnreadableError(line, f"invalid YAML: {getattr(error, 'reason', error)}") from None
-
-
-def _advice(data: bytes, line: int) -> str:
-    near = b"\n".join(data.split(b"\n", line)[max(0, line - 3) : line])
-    for sign, advice in _SIGNS.items():
-        if re.search(sign, near, re.MULTILINE):
-            return advice
-    return "a dump is what `kubectl get pods,jobs,events -o yaml` prints"
+def yaml_as_json(data: bytes) -> list[msgspec.Raw]:
+    """Return each document of some UTF-8 that is not empty. Raises UnreadableError."""
+    data = data.replace(b"\n\xef\xbb\xbf", b"\n")  # Joining files leaves byte order marks in the middle.
+    values = events.documents(data, _LOADER, _Builder().document, _ADVICE)
+    return [msgspec.Raw(msgspec.json.encode(value)) for value in values if value is not None]
 
 
 class _Builder:
-    def __init__(self, data: bytes) -> None:
-        self.next: Any = _LOADER(data).get_event
+    def __init__(self) -> None:
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._count = self._aliased = 0
 
-    def value(self, event: Any, key: str = "", depth: int = 0, as_text: bool = False) -> Any:
+    def document(self, next_event: Callable[[], Any]) -> Any:
+        self._next = next_event
+        return self._value(next_event())
+
+    def _value(self, event: Any, key: str = "", depth: int = 0, as_text: bool = False) -> Any:
         kind, before = type(event), self._count
         self._count += 1
         value: Any
@@ -69,8 +54,8 @@ class _Builder:
             raise _error(event, f"it is nested deeper than {_DEEPEST} levels")
         elif kind is yaml.SequenceStartEvent:
             value = []
-            while type(item := self.next()) is not yaml.SequenceEndEvent:
-                value.append(self.value(item, "", depth + 1))
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(item, "", depth + 1))
         else:
             value = self._mapping(depth + 1, key in _TEXT_MAPS)
         if event.anchor:
@@ -79,13 +64,13 @@ class _Builder:
 
     def _mapping(self, depth: int, as_text: bool) -> dict[str, Any]:
         values: dict[str, Any] = {}
-        while type(event := self.next()) is not yaml.MappingEndEvent:
+        while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise _error(event, "a key must be plain text")
             key = event.value
             if key in values:
                 raise _error(event, f'the key "{key}" is given twice; put a line "---" between dumps that are joined')
-            values[key] = self.value(self.next(), key, depth, as_text)
+            values[key] = self._value(self._next(), key, depth, as_text)
         if (merged := values.pop("<<", None)) is not None:
             for source in merged if isinstance(merged, list) else [merged]:
                 values = (source if isinstance(source, dict) else {}) | values
@@ -103,7 +88,7 @@ class _Builder:
 
 
 def _plain(text: str, as_text: bool) -> object:
-    if text in _NULLS:
+    if text in NULLS:
         return None
     if as_text:
         return text

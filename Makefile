@@ -12,7 +12,7 @@ BENCH := $(BIN)/python -m testcluster run --no-node \
 # Without root and apt, the tests that need Prometheus or the image are skipped.
 HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
-.PHONY: help test test-unit test-e2e test-exclusive lint demo soak bench prometheus test-image
+.PHONY: help test test-unit test-e2e test-exclusive lint generate demo soak bench prometheus test-image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -51,6 +51,9 @@ lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: $(VENV) ## Write the policy schema, the CRDs and docs/causes.md from the code
+	@$(BIN)/python -m generators
 
 $(VENV): requirements-dev.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed; set PYTHON")'

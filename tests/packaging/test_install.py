@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,13 @@ def git_url(folder):
     if head.returncode:
         pytest.skip("this is not a git checkout")
     return f"git+{ROOT.as_uri()}@{head.stdout.strip()}"
+
+
+def test_the_wheel_holds_no_generator(tmp_path):
+    with zipfile.ZipFile(wheel(tmp_path)) as archive:
+        names = [name for name in archive.namelist() if ".dist-info/" not in name]
+        assert {name.split("/")[0] for name in names} == {"triage"}
+        assert [name for name in names if "generat" in name or b"openAPIV3Schema" in archive.read(name)] == []
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])

@@ -39,12 +39,12 @@ def documents(data: bytes, loader: Any, build: Callable[[Callable[[], Any]], T],
 
 def _explained(error: yaml.MarkedYAMLError, data: bytes, advice: str) -> tuple[int, str]:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    problem = str(error.problem)
     lines = data.split(b"\n", line)[:line]
     for number in range(len(lines), max(0, len(lines) - _LINES_SEARCHED), -1):
         for pattern, cause in _MISTAKEN_LINES.items():
             if re.match(pattern, lines[number - 1]):
-                return number, cause
-    problem = str(error.problem)
+                return number, cause if number == line else f"{cause} (line {line}: {problem})"
     # Tabs are allowed between brackets, which the parser calls a flow collection.
     if "'\\t'" in problem or (re.match(rb" *\t", lines[-1]) and "flow" not in str(error.context)):
         return line, "a tab is not allowed here; use spaces, not tabs"

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 _ANCHOR_NAME = re.compile(r"[^ \t\n\0,\[\]{}]+")
+_EXTRA_TAG_MARK = re.compile(r"!![-\w]*!")
 _TEXT_SINCE_1_2 = re.compile(r"\?|:[,\[\]{}]")
 _SPACES = re.compile(r"[ \t]+")
 _TABS_AROUND_JSON = re.compile(r"[ \t]+[\[{\n\0]")
@@ -33,7 +34,7 @@ class Loader(yaml.BaseLoader):
 
     def fetch_flow_collection_start(self, token_class: Any) -> None:
         self._brackets[self.flow_level + 1] = self.peek()
-        super().fetch_flow_collection_start(token_class)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(token_class)
 
     def scan_directive_name(self, start_mark: Any) -> str:
         """Allow ":" and "." in the name of a directive. Those that are unknown are ignored."""
@@ -51,6 +52,12 @@ class Loader(yaml.BaseLoader):
         start = self.get_mark()
         self.forward()
         return token_class(self._take(_ANCHOR_NAME), start, self.get_mark())
+
+    def scan_tag(self) -> Any:
+        """Read `!!!str` as `!!str`. This is not YAML, but policies that have it must still load."""
+        if self._sees(_EXTRA_TAG_MARK):
+            self.forward()
+        return super().scan_tag()
 
     def scan_plain(self) -> Any:
         """Keep the "?" and the last ":" of `{message: colou?r:}` in the text, by having `peek` hide them."""

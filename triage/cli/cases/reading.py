@@ -21,9 +21,9 @@ from triage.policy.reading.fields import (
     ListOf,
     MapOf,
     Place,
-    Record,
     Text,
 )
+from triage.policy.reading.fields import FixedMap as Record
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
 from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from triage.policy.model import Loaded, Policy, Problem
-from triage.policy.reading.fields import Choice, Ignored, Key, ListOf, Place, Record
+from triage.policy.reading.fields import Choice, FixedMap, Ignored, Key, ListOf, Place
 from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
 from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
@@ -16,7 +16,7 @@ from triage.yaml.nodes import MAX_DOCUMENTS, Entries, Items, Node, Scalar, child
 from triage.yaml.parsing import parse
 
 _KIND = Choice("kind", [*POLICIES])
-_LIST = Record(
+_LIST = FixedMap(
     {
         "items": Key(ListOf(Ignored(), MAX_DOCUMENTS, may_be_empty=True), "", required=True),
         **dict.fromkeys(("apiVersion", "kind", "metadata"), Key(Ignored(), "", may_be_null=True)),

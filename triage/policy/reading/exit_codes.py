@@ -3,12 +3,19 @@
 import re
 
 from triage.policy.model import ExitCodes
+from triage.policy.reading.fields import Field, Place, scalar
 from triage.policy.reading.limits import MAX_ENTRIES
 from triage.text import quoted
+from triage.yaml.nodes import Node
 
 HIGHEST = 255
 _CODE = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 PATTERN = f"^ *{_CODE}( *- *{_CODE})? *$"
+
+
+class ExitCodeRange(Field[tuple[int, int]]):
+    def convert(self, node: Node, place: Place) -> tuple[int, int]:
+        return parse_range(scalar(node, "an exit code or a range").text)
 
 
 def parse_exit_codes(text: str) -> ExitCodes:

@@ -1,4 +1,4 @@
-"""Typed fields. Each reads a node and describes itself as a schema, so that the two cannot drift apart."""
+"""Typed fields, each of which reads a node. The schemas are generated from the same fields."""
 
 import re
 from abc import ABC, abstractmethod
@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from triage import durations
@@ -16,12 +15,6 @@ from triage.text import escaped, quoted
 from triage.yaml.nodes import Entries, Items, Node, Scalar, is_null
 
 T = TypeVar("T")
-Schema = dict[str, Any]
-
-
-class Dialect(Enum):
-    JSON_SCHEMA = auto()
-    CRD = auto()  # Kubernetes' structural subset of OpenAPI 3, with CEL
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +55,6 @@ class Field(ABC, Generic[T]):
     def convert(self, node: Node, place: Place) -> T | None:
         """Read a node that is not null. Raise ValueError, or report to `place`, if it is wrong."""
 
-    @abstractmethod
-    def schema(self, dialect: Dialect) -> Schema: ...
-
 
 def scalar(node: Node, wanted: str) -> Scalar:
     """Return `node`, or raise ValueError if it is a list or a mapping."""
@@ -75,11 +65,6 @@ def scalar(node: Node, wanted: str) -> Scalar:
 
 def _described(node: Node) -> str:
     return quoted(node.text) if isinstance(node, Scalar) else "a list" if isinstance(node, Items) else "a mapping"
-
-
-def integer_or_string(dialect: Dialect, minimum: int, maximum: int, pattern: str) -> Schema:
-    kind: Schema = {"x-kubernetes-int-or-string": True} if dialect is Dialect.CRD else {"type": ["integer", "string"]}
-    return kind | {"minimum": minimum, "maximum": maximum, "pattern": pattern}
 
 
 @dataclass(frozen=True)
@@ -101,14 +86,6 @@ class Text(Field[str]):
             raise ValueError(f"{quoted(text)} is not {self.meaning}")
         return text
 
-    def schema(self, dialect: Dialect) -> Schema:
-        schema: Schema = {"type": "string", "maxLength": self.longest}
-        if not self.may_be_empty:
-            schema["minLength"] = 1
-        if self.pattern:
-            schema["pattern"] = self.pattern
-        return schema
-
 
 @dataclass(frozen=True)
 class Choice(Field[str]):
@@ -123,9 +100,6 @@ class Choice(Field[str]):
             raise ValueError(f"unknown {self.noun} {quoted(text)}; {advice}")
         return text
 
-    def schema(self, dialect: Dialect) -> Schema:
-        return {"type": "string", "enum": [str(choice) for choice in self.choices]}
-
 
 class Flag(Field[bool]):
     """`true` or `false`, or one of the older spellings that kubectl takes for them."""
@@ -139,9 +113,6 @@ class Flag(Field[bool]):
             raise ValueError(f"expected true or false without quotes, not the text {quoted(value.text)}")
         return word in ("true", "yes", "on", "y")
 
-    def schema(self, dialect: Dialect) -> Schema:
-        return {"type": "boolean"}
-
 
 @dataclass(frozen=True)
 class Count(Field[int]):
@@ -151,22 +122,19 @@ class Count(Field[int]):
     may_be_zero: bool = False
 
     @property
-    def _pattern(self) -> str:
+    def pattern(self) -> str:
         return f"^({'0|' if self.may_be_zero else ''}[1-9][0-9]{{0,{self.digits - 1}}})$"
 
     @property
-    def _bounds(self) -> tuple[int, int]:
+    def bounds(self) -> tuple[int, int]:
         return 0 if self.may_be_zero else 1, 10**self.digits - 1
 
     def convert(self, node: Node, place: Place) -> int:
         text = scalar(node, "a number").text
-        if not re.fullmatch(self._pattern, text):
-            low, high = self._bounds
+        if not re.fullmatch(self.pattern, text):
+            low, high = self.bounds
             raise ValueError(f"{quoted(text)} is not a whole number from {low} to {high} with no leading zero")
         return int(text)
-
-    def schema(self, dialect: Dialect) -> Schema:
-        return integer_or_string(dialect, *self._bounds, self._pattern)
 
 
 class Duration(Field[timedelta]):
@@ -178,9 +146,6 @@ class Duration(Field[timedelta]):
             raise ValueError(f"{quoted(text)} is not a duration; write it like 90s, 5m or 1h30m")
         return durations.parse_duration(text)
 
-    def schema(self, dialect: Dialect) -> Schema:
-        return integer_or_string(dialect, 0, 0, durations.PATTERN)
-
 
 class Ignored(Field[object]):
     """Anything at all, such as what the API server adds to an object."""
@@ -188,32 +153,20 @@ class Ignored(Field[object]):
     def convert(self, node: Node, place: Place) -> object:
         return node
 
-    def schema(self, dialect: Dialect) -> Schema:
-        return {}
-
 
 @dataclass(frozen=True)
 class Constraint:
-    """A rule across several values, written once for each thing that enforces it."""
+    """A condition across several values. `generators/constraints.py` has its CEL and its JSON Schema."""
 
     message: str
-    broken_at: Callable[[Node], Iterable[int]]  # the lines that break it; the node may have other errors too
-    cel: str
-    json_schema: Schema | None = None  # None if JSON Schema cannot say it
+    broken_at: Callable[[Node], Iterable[int]]  # It returns the lines at fault. The node may have other errors too.
+    cel: str = ""  # Nothing reads this.
 
 
 def _enforce(constraints: Sequence[Constraint], node: Node, place: Place) -> None:
     for constraint in constraints:
         for line in constraint.broken_at(node):
             place.error(line, constraint.message)
-
-
-def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dialect) -> Schema:
-    if dialect is Dialect.CRD:
-        key, rules = "x-kubernetes-validations", [{"rule": each.cel, "message": each.message} for each in constraints]
-    else:
-        key, rules = "allOf", [each.json_schema for each in constraints if each.json_schema]
-    return schema | {key: rules} if rules else schema
 
 
 _EMPTY = "is empty, which could mean everything or nothing; fill it in, or remove it"
@@ -238,12 +191,6 @@ class ListOf(Field[tuple[T, ...]]):
         _enforce(self.constraints, node, place)
         return tuple(value for value in values if value is not None)
 
-    def schema(self, dialect: Dialect) -> Schema:
-        schema: Schema = {"type": "array", "maxItems": self.longest}
-        if not self.may_be_empty:
-            schema["minItems"] = 1
-        return _constrained(schema | {"items": self.item.schema(dialect)}, self.constraints, dialect)
-
 
 @dataclass(frozen=True)
 class MapOf(Field[dict[str, T]]):
@@ -267,12 +214,6 @@ class MapOf(Field[dict[str, T]]):
                 values[key] = value
         return values
 
-    def schema(self, dialect: Dialect) -> Schema:
-        schema: Schema = {"type": "object", "minProperties": 1, "maxProperties": self.longest}
-        if dialect is Dialect.JSON_SCHEMA:
-            schema["propertyNames"] = self.key.schema(dialect)
-        return schema | {"additionalProperties": _keeping_null(self.value.schema(dialect), dialect)}
-
 
 @dataclass(frozen=True)
 class Key:
@@ -286,7 +227,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Record(Field[T]):
+class FixedMap(Field[T]):
     """A mapping with fixed keys. If all is well, `build` gets the values that were given, and the line."""
 
     keys: Mapping[str, Key]
@@ -318,28 +259,3 @@ class Record(Field[T]):
         if not advised:  # a misspelt key would seem to break them as well
             _enforce(self.constraints, node, place)
         return self.build(values, node.line) if len(place.problems) == before and not place.problems.full else None
-
-    def schema(self, dialect: Dialect) -> Schema:
-        schema: Schema = {"type": "object"}
-        if required := [name for name, key in self.keys.items() if key.required]:
-            schema["required"] = required
-        if not self.may_be_empty:
-            schema["minProperties"] = 1
-        if dialect is Dialect.JSON_SCHEMA:
-            schema["additionalProperties"] = False
-        schema["properties"] = {name: _property(key, dialect) for name, key in self.keys.items()}
-        return _constrained(schema, self.constraints, dialect)
-
-
-def _property(key: Key, dialect: Dialect) -> Schema:
-    schema = {"description": key.description} | key.field.schema(dialect)
-    if key.default is not None:
-        schema["default"] = key.default
-    if key.may_be_null and dialect is Dialect.JSON_SCHEMA and "type" in schema:
-        return schema | {"type": [schema["type"], "null"]}
-    return schema if key.required or key.may_be_null else _keeping_null(schema, dialect)
-
-
-def _keeping_null(schema: Schema, dialect: Dialect) -> Schema:
-    """The API server silently drops a null that is not nullable, which would widen a match. Kept, it is refused."""
-    return schema | {"nullable": True} if dialect is Dialect.CRD else schema

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from triage.policy.model import Requirement, Selector
-from triage.policy.reading.fields import Choice, Constraint, Key, ListOf, MapOf, Record, Text
+from triage.policy.reading.fields import Choice, Constraint, FixedMap, Key, ListOf, MapOf, Text
 from triage.policy.reading.limits import MAX_NAME
 from triage.yaml.nodes import Items, Node, child, text_at
 
@@ -22,14 +22,17 @@ _LABEL_VALUE = Text(
 )
 
 
-def _values_misfit(node: Node) -> Iterator[int]:
+def _values_contradict_operator(node: Node) -> Iterator[int]:
     operator, values = text_at(node, "operator"), child(node, "values")
     given = isinstance(values, Items) and bool(values.items)
     if (operator in ("In", "NotIn") and not given) or (operator in ("Exists", "DoesNotExist") and given):
         yield (values or node).line
 
 
-_REQUIREMENT = Record(
+VALUES_FIT_OPERATOR = Constraint(
+    "In and NotIn need a list of values; Exists and DoesNotExist take none", _values_contradict_operator
+)
+_REQUIREMENT = FixedMap(
     {
         "key": Key(LABEL_KEY, "The label's key.", required=True),
         "operator": Key(
@@ -42,18 +45,7 @@ _REQUIREMENT = Record(
         ),
     },
     lambda values, _: Requirement(values["key"], values["operator"], frozenset(values.get("values", ()))),
-    constraints=[
-        Constraint(
-            "In and NotIn need a list of values; Exists and DoesNotExist take none",
-            _values_misfit,
-            cel="(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
-            json_schema={
-                "if": {"properties": {"operator": {"enum": ["In", "NotIn"]}}},
-                "then": {"required": ["values"], "properties": {"values": {"type": "array", "minItems": 1}}},
-                "else": {"properties": {"values": {"maxItems": 0}}},
-            },
-        )
-    ],
+    constraints=[VALUES_FIT_OPERATOR],
 )
 
 
@@ -62,7 +54,7 @@ def _selector(values: dict[str, Any], line: int) -> Selector:
     return Selector((*sorted(labels, key=lambda label: label.key), *values.get("matchExpressions", ())))
 
 
-SELECTOR = Record(
+SELECTOR = FixedMap(
     {
         "matchLabels": Key(MapOf(LABEL_KEY, _LABEL_VALUE), "Labels that must all have these values."),
         "matchExpressions": Key(ListOf(_REQUIREMENT), "Requirements on labels that must all hold."),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from triage.policy.model import API_VERSION, Action, Match, Mode, Policy, Rule
-from triage.policy.reading.fields import Choice, Flag, Ignored, Key, Record
+from triage.policy.reading.fields import Choice, FixedMap, Flag, Ignored, Key
 from triage.policy.reading.labels import DNS_LABEL, NAME, SELECTOR
 from triage.policy.reading.rules import MODE, RULES
 from triage.text import printable
@@ -82,19 +82,19 @@ def _policy(values: dict[str, Any], line: int) -> Policy:
     )
 
 
-def _document(kind: str) -> Record[Policy]:
+def _document(kind: str) -> FixedMap[Policy]:
     names = {"name": Key(NAME, "The policy's name. Policies are evaluated in order of name.", required=True)}
     if kind == NAMESPACED:
         names["namespace"] = Key(DNS_LABEL, "The namespace. A file under namespaces/<name>/ may leave it out.")
-        spec = Record(_SPEC, _values, advice=dict.fromkeys(_CLUSTER_SPEC, f"only a {CLUSTER} has it"))
+        spec = FixedMap(_SPEC, _values, advice=dict.fromkeys(_CLUSTER_SPEC, f"only a {CLUSTER} has it"))
     else:
-        spec = Record(_SPEC | _CLUSTER_SPEC, _values)
-    metadata = Record(
+        spec = FixedMap(_SPEC | _CLUSTER_SPEC, _values)
+    metadata = FixedMap(
         names | dict.fromkeys(_UNUSED_METADATA, _UNUSED),
         _values,
         advice={"namespace": f"a {CLUSTER} has none, so use spec.namespaceSelector or a {NAMESPACED}"},
     )
-    return Record(
+    return FixedMap(
         {
             "apiVersion": Key(Choice("apiVersion", [API_VERSION]), "The version of this format.", required=True),
             "kind": Key(Choice("kind", [kind]), DESCRIPTIONS[kind], required=True),

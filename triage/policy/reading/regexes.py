@@ -3,13 +3,13 @@
 from typing import cast
 
 from triage.policy.model import Regex
-from triage.policy.reading.fields import Dialect, Field, Place, Schema, Text
+from triage.policy.reading.fields import Field, Place, Text
 from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY, MAX_REGEX_WORK
 from triage.text import quoted
 from triage.yaml.nodes import Node
 
 ANY_MESSAGE = ".*"
-_TEXT = Text(MAX_REGEX)
+EXPRESSION_TEXT = Text(MAX_REGEX)
 _WORK = "RE2 instructions"
 _UNICODE_CLASS_WORK = 500  # a class such as \pL is slow to parse even where it compiles to little
 _OUT_OF_MEMORY_WORK = 20_000  # about what fits in MAX_REGEX_MEMORY
@@ -17,7 +17,7 @@ _OUT_OF_MEMORY_WORK = 20_000  # about what fits in MAX_REGEX_MEMORY
 
 class Expression(Field[Regex]):
     def convert(self, node: Node, place: Place) -> Regex:
-        pattern = _TEXT.convert(node, place)
+        pattern = EXPRESSION_TEXT.convert(node, place)
         if not pattern.strip():
             raise ValueError("is only white space; give an expression, or remove it")
         regex = _compiled(pattern, place)
@@ -25,9 +25,6 @@ class Expression(Field[Regex]):
         if pattern != ANY_MESSAGE and all(regex.search(text) for text in ("", "\x01", "Some other message.")):
             raise ValueError(f'{quoted(pattern)} matches every message; if you mean that, write "{ANY_MESSAGE}"')
         return regex
-
-    def schema(self, dialect: Dialect) -> Schema:
-        return _TEXT.schema(dialect)
 
 
 def _compiled(pattern: str, place: Place) -> Regex:

@@ -5,40 +5,16 @@ from typing import Any
 
 from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.policy.model import Action, ExitCodes, Match, Mode
-from triage.policy.reading import exit_codes
-from triage.policy.reading.fields import (
-    Choice,
-    Constraint,
-    Count,
-    Dialect,
-    Duration,
-    Field,
-    Flag,
-    Key,
-    ListOf,
-    Place,
-    Record,
-    Schema,
-    Text,
-    integer_or_string,
-    scalar,
-)
+from triage.policy.reading.exit_codes import ExitCodeRange
+from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, Key, ListOf, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, NAME, RESOURCE_NAME, SELECTOR
 from triage.policy.reading.limits import MAX_HINT, MAX_RULES
 from triage.policy.reading.problems import closest, suggest
 from triage.policy.reading.regexes import Expression
 from triage.yaml.nodes import Entries, Items, Node, child, text_at
 
-_FAULT_FIELDS = ("categories", "causes", "reasons", "message", "exitCodes")
-_ENDINGS = [action.value for action in Action if action.ends]
-
-
-class _ExitCodeRange(Field[tuple[int, int]]):
-    def convert(self, node: Node, place: Place) -> tuple[int, int]:
-        return exit_codes.parse_range(scalar(node, "an exit code or a range").text)
-
-    def schema(self, dialect: Dialect) -> Schema:
-        return integer_or_string(dialect, 0, exit_codes.HIGHEST, exit_codes.PATTERN)
+FAULT_FIELDS = ("categories", "causes", "reasons", "message", "exitCodes")
+ENDINGS = [action.value for action in Action if action.ends]
 
 
 def _category_advice(word: str) -> str:
@@ -60,12 +36,12 @@ CAUSE = Choice("cause", list(CATEGORY_OF), _cause_advice)
 REASON = Text(128, "^[A-Za-z0-9][-A-Za-z0-9_./:]*$", "a reason: give one word, such as FailedMount")
 KIND = Text(63, "^[A-Z][A-Za-z0-9]*$", "a kind: give one capitalised word, such as Job or CronJob")
 
-_EXIT_CODES = Record(
+_EXIT_CODES = FixedMap(
     {
         "operator": Key(
             Choice("operator", ("In", "NotIn")), "Whether the code must be among the values or not.", required=True
         ),
-        "values": Key(ListOf(_ExitCodeRange()), 'Exit codes and ranges, such as 42 and "64-78".', required=True),
+        "values": Key(ListOf(ExitCodeRange()), 'Exit codes and ranges, such as 42 and "64-78".', required=True),
     },
     lambda values, _: ExitCodes(values["values"], negated=values["operator"] == "NotIn"),
 )
@@ -88,7 +64,7 @@ def _match(values: dict[str, Any], line: int) -> Match:
     )
 
 
-_MATCH = Record(
+_MATCH = FixedMap(
     {
         "categories": Key(ListOf(CATEGORY), "The diagnosis is in one of these categories."),
         "causes": Key(ListOf(CAUSE), "The diagnosis has one of these causes. For the category Unknown, use reasons."),
@@ -118,16 +94,16 @@ _MATCH = Record(
 
 
 def _names_no_fault(rule: Node) -> Iterator[int]:
-    if not isinstance(rule, Entries) or text_at(rule, "action") not in _ENDINGS:
+    if not isinstance(rule, Entries) or text_at(rule, "action") not in ENDINGS:
         return
     match = rule.values.get("match")
     if match is None:
         yield rule.line
-    elif isinstance(match, Entries) and match.values and match.values.keys() <= _MATCH.keys.keys() - {*_FAULT_FIELDS}:
+    elif isinstance(match, Entries) and match.values and match.values.keys() <= _MATCH.keys.keys() - {*FAULT_FIELDS}:
         yield rule.key_lines["match"]  # an empty or misspelt match has its own error
 
 
-def _stray_gang_label(rule: Node) -> Iterator[int]:
+def _unused_gang_label(rule: Node) -> Iterator[int]:
     label = child(rule, "gangLabel")
     if label and text_at(rule, "action") in set(Action) - {Action.FAIL_GANG}:
         yield label.line
@@ -142,7 +118,15 @@ def _repeated_names(rules: Node) -> Iterator[int]:
             seen.add(name)
 
 
-_RULE = Record(
+ENDING_NAMES_A_FAULT = Constraint(
+    f"a rule that ends something must match on at least one of {', '.join(FAULT_FIELDS)}", _names_no_fault
+)
+GANG_LABEL_NEEDS_FAIL_GANG = Constraint("gangLabel is only for the action FailGang", _unused_gang_label)
+NAMES_ARE_UNIQUE = Constraint(
+    "a rule has the same name as an earlier one; names must be unique in a policy", _repeated_names
+)
+
+_RULE = FixedMap(
     {
         "name": Key(NAME, "Unique in the policy. It appears in Events, verdicts and metrics.", required=True),
         "match": Key(
@@ -170,39 +154,8 @@ _RULE = Record(
         "gangLabel": Key(LABEL_KEY, "For FailGang only: the key of the pod label whose value names the gang."),
     },
     lambda values, line: values | {"line": line},  # a Rule also needs its policy's name and mode
-    constraints=[
-        Constraint(
-            f"a rule that ends something must match on at least one of {', '.join(_FAULT_FIELDS)}",
-            _names_no_fault,
-            cel="self.action in ['Skip', 'Report'] || has(self.match) && "
-            f"({' || '.join(f'has(self.match.{name})' for name in _FAULT_FIELDS)})",
-            json_schema={
-                "if": {"required": ["action"], "properties": {"action": {"enum": _ENDINGS}}},
-                "then": {
-                    "required": ["match"],
-                    "properties": {"match": {"anyOf": [{"required": [name]} for name in _FAULT_FIELDS]}},
-                },
-            },
-        ),
-        Constraint(
-            "gangLabel is only for the action FailGang",
-            _stray_gang_label,
-            cel="!has(self.gangLabel) || self.action == 'FailGang'",
-            json_schema={"if": {"required": ["gangLabel"]}, "then": {"properties": {"action": {"const": "FailGang"}}}},
-        ),
-    ],
+    constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )
 
-RULES = ListOf(
-    _RULE,
-    longest=MAX_RULES,
-    may_be_empty=True,
-    constraints=[
-        Constraint(
-            "a rule has the same name as an earlier one; names must be unique in a policy",
-            _repeated_names,
-            cel="self.all(a, self.exists_one(b, a.name == b.name))",
-        )
-    ],
-)
+RULES = ListOf(_RULE, longest=MAX_RULES, may_be_empty=True, constraints=[NAMES_ARE_UNIQUE])

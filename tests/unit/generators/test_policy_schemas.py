@@ -1,22 +1,14 @@
-from pathlib import Path
-
 import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+from generators.policy_schemas import crd, json_schema
 from tests.unit.policy.reading.samples import BAD, BAD_BEYOND_SCHEMA, GOOD
 from triage.policy.reading import read_text
-from triage.policy.reading.generate import crd, generated_files, json_schema
 from triage.policy.reading.policies import POLICIES
 
-ROOT = Path(__file__).parents[4]
 VALIDATOR = Draft7Validator(json_schema())
 DOCUMENTS = GOOD | {name: text for name, (text, _) in BAD.items()}
-
-
-def test_the_committed_files_are_current():
-    for path, content in generated_files().items():
-        assert (ROOT / path).read_text("utf-8") == content, "run: python -m triage.policy.reading.generate"
 
 
 def test_the_schema_is_valid():

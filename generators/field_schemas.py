@@ -1,0 +1,85 @@
+"""Describes the reader's fields as schemas, so that a schema accepts what the reader accepts."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Any
+
+from generators.constraints import TRANSLATIONS
+from triage import durations
+from triage.policy.reading import exit_codes, fields, regexes
+from triage.policy.reading.fields import Constraint, Field, Key
+
+Schema = dict[str, Any]
+
+
+class Dialect(Enum):
+    JSON_SCHEMA = auto()
+    CRD = auto()  # A CRD takes Kubernetes' structural subset of OpenAPI 3, with rules in CEL.
+
+
+def schema_of(field: Field[Any], dialect: Dialect) -> Schema:
+    """Raise TypeError for a type of field that is missing here."""
+    match field:
+        case fields.Text():
+            schema = {"type": "string", "maxLength": field.longest} | _unless(field.may_be_empty, minLength=1)
+            return schema | _unless(not field.pattern, pattern=field.pattern)
+        case regexes.Expression():
+            return schema_of(regexes.EXPRESSION_TEXT, dialect)
+        case fields.Choice():
+            return {"type": "string", "enum": [str(choice) for choice in field.choices]}
+        case fields.Flag():
+            return {"type": "boolean"}
+        case fields.Count():
+            return _integer_or_string(dialect, *field.bounds, field.pattern)
+        case fields.Duration():
+            return _integer_or_string(dialect, 0, 0, durations.PATTERN)
+        case exit_codes.ExitCodeRange():
+            return _integer_or_string(dialect, 0, exit_codes.HIGHEST, exit_codes.PATTERN)
+        case fields.Ignored():
+            return {}
+        case fields.ListOf():
+            schema = {"type": "array", "maxItems": field.longest} | _unless(field.may_be_empty, minItems=1)
+            return _constrained(schema | {"items": schema_of(field.item, dialect)}, field.constraints, dialect)
+        case fields.MapOf():
+            schema = {"type": "object", "minProperties": 1, "maxProperties": field.longest}
+            schema |= _unless(dialect is Dialect.CRD, propertyNames=schema_of(field.key, dialect))
+            return schema | {"additionalProperties": _keeping_null(schema_of(field.value, dialect), dialect)}
+        case fields.FixedMap():
+            required = [name for name, key in field.keys.items() if key.required]
+            schema = {"type": "object"} | _unless(not required, required=required)
+            schema |= _unless(field.may_be_empty, minProperties=1)
+            schema |= _unless(dialect is Dialect.CRD, additionalProperties=False)
+            schema["properties"] = {name: _property(key, dialect) for name, key in field.keys.items()}
+            return _constrained(schema, field.constraints, dialect)
+    raise TypeError(f"{type(field).__name__} has no schema")
+
+
+def _unless(condition: bool, **keywords: object) -> Schema:
+    return {} if condition else keywords
+
+
+def _integer_or_string(dialect: Dialect, minimum: int, maximum: int, pattern: str) -> Schema:
+    kind: Schema = {"x-kubernetes-int-or-string": True} if dialect is Dialect.CRD else {"type": ["integer", "string"]}
+    return kind | {"minimum": minimum, "maximum": maximum, "pattern": pattern}
+
+
+def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dialect) -> Schema:
+    if dialect is Dialect.CRD:
+        rules = [{"rule": TRANSLATIONS[each].cel, "message": each.message} for each in constraints]
+        return schema | {"x-kubernetes-validations": rules} if rules else schema
+    schemas = [found for each in constraints if (found := TRANSLATIONS[each].json_schema)]
+    return schema | {"allOf": schemas} if schemas else schema
+
+
+def _property(key: Key, dialect: Dialect) -> Schema:
+    schema = {"description": key.description} | schema_of(key.field, dialect)
+    if key.default is not None:
+        schema["default"] = key.default
+    if key.may_be_null and dialect is Dialect.JSON_SCHEMA and "type" in schema:
+        return schema | {"type": [schema["type"], "null"]}
+    return schema if key.required or key.may_be_null else _keeping_null(schema, dialect)
+
+
+def _keeping_null(schema: Schema, dialect: Dialect) -> Schema:
+    """Make the API server keep a null for the reader to refuse. It would drop the field, which widens a match."""
+    return schema | {"nullable": True} if dialect is Dialect.CRD else schema

@@ -31,7 +31,7 @@ def read_text(text: str, source: str) -> Loaded:
 
 
 def read_bytes(data: bytes, source: str, namespace: str | None = None) -> Loaded:
-    """Read a file's content. With `namespace`, it may speak for that namespace alone."""
+    """Read a file's content. With `namespace`, it may define policies for that namespace only."""
     return _read(data, source, namespace)
 
 
@@ -46,7 +46,7 @@ def read_resource(obj: Mapping[str, Any]) -> Loaded:
     namespace = str(identity["namespace"]) if "namespace" in identity else None
     source = printable(f"{obj.get('kind', 'Policy')} {'/'.join(map(str, identity.values()))}")
     problems = Problems(source)
-    # The rest belongs to the API server, and a newer one may add to it.
+    # The other fields are not checked, because the API server sets them and a newer one may add more.
     wanted = {key: obj[key] for key in ("apiVersion", "kind", "spec") if key in obj} | {"metadata": identity}
     try:
         policy = _policy(from_json(wanted), Place(problems), None)
@@ -69,7 +69,7 @@ def _read(content: bytes | str, source: str, namespace: str | None) -> Loaded:
         return Loaded(source, errors=(Problem(source, 1, message),), scope=frozenset({namespace}))
     problems = Problems(source)
     parsed = parse(content, problems)
-    documents = list(_unlisted(parsed.documents, Place(problems)))
+    documents = list(_with_lists_expanded(parsed.documents, Place(problems)))
     policies: dict[tuple[str | None, str], Policy] = {}
     for node, place in documents:
         if policy := _policy(node, place, namespace):
@@ -83,7 +83,7 @@ def _read(content: bytes | str, source: str, namespace: str | None) -> Loaded:
     return Loaded(source, errors=problems.in_order(), scope=_scope(parsed.documents) if parsed.complete else None)
 
 
-def _unlisted(documents: Sequence[Node], place: Place) -> Iterator[tuple[Node, Place]]:
+def _with_lists_expanded(documents: Sequence[Node], place: Place) -> Iterator[tuple[Node, Place]]:
     """Yield each document, with a List's items in place of the List."""
     for document in documents:
         if text_at(document, "kind") not in LISTS:
@@ -120,7 +120,7 @@ def _policy(node: Node, place: Place, folder: str | None) -> Policy | None:
 
 
 def _kind(node: Node, place: Place) -> str | None:
-    """Return the kind to read `node` as. If it is misspelt, the one meant, so that the other errors are found too."""
+    """Return the kind to read `node` as. A misspelt kind gives the closest one, so that other errors are found too."""
     if not isinstance(node, Entries):
         advice = '; separate policies with "---", or put them in a List'
         if isinstance(node, Scalar):
@@ -129,9 +129,9 @@ def _kind(node: Node, place: Place) -> str | None:
         return None
     kind = node.values.get("kind")
     if kind is None:
-        slip = closest("kind", list(node.values)[:20])
-        advice = f"is {quoted(slip)} meant to be it?" if slip else f"give {NAMESPACED} or {CLUSTER}"
-        place.error(node.key_lines[slip] if slip else node.line, f'the field "kind" is missing; {advice}')
+        misspelt = closest("kind", list(node.values)[:20])
+        advice = f"is {quoted(misspelt)} meant to be it?" if misspelt else f"give {NAMESPACED} or {CLUSTER}"
+        place.error(node.key_lines[misspelt] if misspelt else node.line, f'the field "kind" is missing; {advice}')
         return None
     word = text_at(kind) or ""
     if word in LISTS:
@@ -144,7 +144,7 @@ def _kind(node: Node, place: Place) -> str | None:
 
 
 def _scope(documents: Sequence[Node]) -> frozenset[str] | None:
-    """Return the namespaces of a broken file, if it is plain that it speaks for no others."""
+    """Return the namespaces that an invalid file has policies for, or None if it might affect others too."""
     namespaces = set()
     for document in documents:
         items = child(document, "items") if text_at(document, "kind") in LISTS else None

@@ -23,7 +23,7 @@ class Place:
 
     problems: Problems
     path: str = ""
-    spent: Counter[str] = field(default_factory=Counter)  # towards limits on the source as a whole
+    spent: Counter[str] = field(default_factory=Counter)  # These totals count towards limits on the whole file.
 
     def key(self, key: str) -> "Place":
         name = escaped(key[:80])
@@ -71,7 +71,7 @@ def _described(node: Node) -> str:
 class Text(Field[str]):
     longest: int
     pattern: str = ""
-    meaning: str = "text"  # what the pattern asks for, in words
+    meaning: str = "text"  # This says in words what the pattern asks for.
     may_be_empty: bool = False
 
     def convert(self, node: Node, place: Place) -> str:
@@ -91,7 +91,7 @@ class Text(Field[str]):
 class Choice(Field[str]):
     noun: str
     choices: Sequence[str]
-    advice: Callable[[str], str] | None = None  # for a wrong word, in place of "did you mean"
+    advice: Callable[[str], str] | None = None  # It gives the advice for a wrong word, in place of "did you mean".
 
     def convert(self, node: Node, place: Place) -> str:
         text = scalar(node, f"one {self.noun}").text
@@ -148,7 +148,7 @@ class Duration(Field[timedelta]):
 
 
 class Ignored(Field[object]):
-    """Anything at all, such as what the API server adds to an object."""
+    """A field that accepts any value, such as what the API server adds to an object."""
 
     def convert(self, node: Node, place: Place) -> object:
         return node
@@ -217,24 +217,24 @@ class MapOf(Field[dict[str, T]]):
 
 @dataclass(frozen=True)
 class Key:
-    """One field of a record."""
+    """One key of a FixedMap. Its description and default appear in the schemas."""
 
     field: Field[Any]
     description: str
     required: bool = False
-    may_be_null: bool = False  # null then means the same as leaving it out
-    default: object = None  # for the schemas to show; `build` must apply it too
+    may_be_null: bool = False  # A null then means the same as leaving the key out.
+    default: object = None  # The reader does not apply this, so the FixedMap's `build` must.
 
 
 @dataclass(frozen=True)
 class FixedMap(Field[T]):
-    """A mapping with fixed keys. If all is well, `build` gets the values that were given, and the line."""
+    """A mapping with fixed keys. If it has no errors, `build` gets the values that were given, and the line."""
 
     keys: Mapping[str, Key]
     build: Callable[[dict[str, Any], int], T]
     may_be_empty: bool = True
     constraints: Sequence[Constraint] = ()
-    advice: Mapping[str, str] = field(default_factory=dict)  # for keys that belong elsewhere
+    advice: Mapping[str, str] = field(default_factory=dict)  # This is the advice for keys that belong elsewhere.
 
     def convert(self, node: Node, place: Place) -> T | None:
         if not isinstance(node, Entries):
@@ -256,6 +256,6 @@ class FixedMap(Field[T]):
         for name, key in self.keys.items():
             if key.required and name not in values and f'did you mean "{name}"?' not in advised:
                 place.error(node.line, f'the field "{name}" is missing')
-        if not advised:  # a misspelt key would seem to break them as well
+        if not advised:  # A misspelt key would seem to break the constraints as well.
             _enforce(self.constraints, node, place)
         return self.build(values, node.line) if len(place.problems) == before and not place.problems.full else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from triage.policy.model import Loaded, Policy, Problem
 from triage.policy.reading.documents import describe, read_bytes
-from triage.policy.reading.finding import Found, find
+from triage.policy.reading.file_search import PolicyFile, find
 from triage.text import escaped
 from triage.yaml.nodes import MAX_FILE_BYTES
 
@@ -15,11 +15,11 @@ _ATTEMPTS = 3
 
 def read_paths(paths: Sequence[Path]) -> list[Loaded]:
     """Return one Loaded for each file, in the order of `paths` and then by name. Bad input never raises."""
-    loaded: dict[Found, Loaded] = {}
+    loaded: dict[PolicyFile, Loaded] = {}
     files = find(paths)
     for attempt in range(1, _ATTEMPTS + 1):
         loaded |= {found: _read(found) for found in files if found not in loaded}
-        # A ConfigMap that is swapped meanwhile would give a mixture of two versions.
+        # The files are listed again, because a ConfigMap that changed during the reading would give two versions mixed.
         if attempt == _ATTEMPTS or (now := find(paths)) == files:
             break
         files = now
@@ -29,18 +29,18 @@ def read_paths(paths: Sequence[Path]) -> list[Loaded]:
 def refuse_duplicates(sources: Sequence[Loaded], folders: Sequence[Path | None] = ()) -> list[Loaded]:
     """Turn the sources that define the same policy into errors.
 
-    `folders` has each source's namespaces/<name> folder, if any. A file in such a folder never invalidates one
-    outside it: there it is the only one to fail.
+    `folders` has each source's namespaces/<name> folder, if any. If a file in such a folder repeats a policy from
+    a file that is in none, only the file in the folder is refused.
     """
     folders = folders or [None] * len(sources)
-    holders: dict[tuple[str | None, str], list[tuple[int, Policy]]] = defaultdict(list)
+    definitions: dict[tuple[str | None, str], list[tuple[int, Policy]]] = defaultdict(list)
     for index, source in enumerate(sources):
         for policy in source.policies:
-            holders[policy.namespace, policy.name].append((index, policy))
+            definitions[policy.namespace, policy.name].append((index, policy))
     errors: dict[int, list[Problem]] = defaultdict(list)
-    for rivals in holders.values():
-        for index, policy in rivals:
-            for other_index, other in rivals:
+    for same_name in definitions.values():
+        for index, policy in same_name:
+            for other_index, other in same_name:
                 mine, theirs = folders[index], folders[other_index]
                 if other_index != index and (theirs in (None, mine) or (mine is not None and other_index < index)):
                     message = f"{describe(policy)} is also defined at {other.source}:{other.line}"
@@ -55,7 +55,7 @@ def _refused(source: Loaded, errors: list[Problem]) -> Loaded:
     return Loaded(source.source, errors=tuple(sorted(errors, key=lambda error: error.line)), scope=scope)
 
 
-def _read(found: Found) -> Loaded:
+def _read(found: PolicyFile) -> Loaded:
     source, message = escaped(str(found.path)), found.error
     if not message:
         try:

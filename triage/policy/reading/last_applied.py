@@ -1,7 +1,7 @@
 """Recovers what was dropped from a custom resource on its way into the cluster.
 
 `kubectl apply` drops a field that has no value, and with `--validate=false` the API server drops a misspelt one.
-Either widens a match without a word. The text as it was written survives in kubectl's annotation.
+Either makes a rule match more, with no warning. kubectl's annotation still has the spec as it was written.
 """
 
 import json
@@ -17,7 +17,7 @@ def spec_as_written(obj: Mapping[str, Any]) -> object | None:
     """Return the spec that was applied, if the live one is that spec with some fields dropped."""
     try:
         written, live = json.loads(obj["metadata"]["annotations"][ANNOTATION])["spec"], obj["spec"]
-        if live.get("mode") == Mode.ENFORCE and written.get("mode") is None:  # the CRD's default
+        if live.get("mode") == Mode.ENFORCE and written.get("mode") is None:  # The API server added this default.
             live = {key: value for key, value in live.items() if key != "mode"}
         return written if written != live and _is_part_of(live, written) else None
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):

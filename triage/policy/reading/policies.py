@@ -107,5 +107,5 @@ def _document(kind: str) -> FixedMap[Policy]:
     )
 
 
-# Whether a TriagePolicy has a namespace depends on where its file is, so `documents` sees to that.
+# Whether a TriagePolicy must name its namespace depends on where its file is, so documents.py checks that.
 POLICIES = {kind: _document(kind) for kind in (NAMESPACED, CLUSTER)}

@@ -1,4 +1,4 @@
-"""Collects the errors of one source, and words them."""
+"""Collects the errors of one source, and suggests corrections for misspelt words."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -20,7 +20,7 @@ class Problems:
 
     @property
     def full(self) -> bool:
-        """Whether errors are now dropped, so that looking for more is wasted."""
+        """Whether the limit on errors is reached, so that any more would be dropped."""
         return len(self._found) >= MAX_ERRORS
 
     def add(self, line: int, message: str) -> None:
@@ -35,14 +35,14 @@ class Problems:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """Return the known word that `word` is likely a slip for."""
+    """Return the known word that `word` is probably a misspelling of."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     matches = get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=0.7)
     return by_lower[matches[0]] if matches else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """Return "did you mean", or else all the choices."""
+    """Return advice that names the closest known word, or all of them if none is close."""
     known = list(known)
     meant = closest(word, known)
     return f'did you mean "{meant}"?' if meant else f"choose from {', '.join(known)}"

@@ -11,8 +11,8 @@ from triage.yaml.nodes import Node
 ANY_MESSAGE = ".*"
 EXPRESSION_TEXT = Text(MAX_REGEX)
 _WORK = "RE2 instructions"
-_UNICODE_CLASS_WORK = 500  # a class such as \pL is slow to parse even where it compiles to little
-_OUT_OF_MEMORY_WORK = 20_000  # about what fits in MAX_REGEX_MEMORY
+_UNICODE_CLASS_WORK = 500  # A class such as \pL is slow to parse even if it compiles to few instructions.
+_OUT_OF_MEMORY_WORK = 20_000  # About this many instructions fit in MAX_REGEX_MEMORY.
 
 
 class Expression(Field[Regex]):
@@ -28,9 +28,9 @@ class Expression(Field[Regex]):
 
 
 def _compiled(pattern: str, place: Place) -> Regex:
-    import re2  # a native library that most policies have no need of
+    import re2  # This native library is imported late, because most policies have no expression.
 
-    _charge(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
+    _count_work(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
     options = re2.Options()
     options.max_mem = MAX_REGEX_MEMORY
     options.log_errors = False
@@ -44,11 +44,11 @@ def _compiled(pattern: str, place: Place) -> Regex:
         if any(part in pattern for part in ("(?=", "(?!", "(?<=", "(?<!", "\\1")):
             reason += " (RE2 has no look-around and no back-references)"
         raise ValueError(f"{quoted(pattern)} is not a valid RE2 expression: {reason}") from None
-    _charge(place, regex.programsize)
+    _count_work(place, regex.programsize)
     return cast(Regex, regex)
 
 
-def _charge(place: Place, work: int) -> None:
+def _count_work(place: Place, work: int) -> None:
     place.spent[_WORK] += work
     if place.spent[_WORK] > MAX_REGEX_WORK:
         raise ValueError(

@@ -100,7 +100,7 @@ def _names_no_fault(rule: Node) -> Iterator[int]:
     if match is None:
         yield rule.line
     elif isinstance(match, Entries) and match.values and match.values.keys() <= _MATCH.keys.keys() - {*FAULT_FIELDS}:
-        yield rule.key_lines["match"]  # an empty or misspelt match has its own error
+        yield rule.key_lines["match"]  # An empty or misspelt match has its own error.
 
 
 def _unused_gang_label(rule: Node) -> Iterator[int]:
@@ -153,7 +153,9 @@ _RULE = FixedMap(
         ),
         "gangLabel": Key(LABEL_KEY, "For FailGang only: the key of the pod label whose value names the gang."),
     },
-    lambda values, line: values | {"line": line},  # a Rule also needs its policy's name and mode
+    lambda values, line: (
+        values | {"line": line}
+    ),  # policies.py builds the Rule, which needs its policy's name and mode.
     constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )

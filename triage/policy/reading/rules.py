@@ -153,9 +153,8 @@ _RULE = FixedMap(
         ),
         "gangLabel": Key(LABEL_KEY, "For FailGang only: the key of the pod label whose value names the gang."),
     },
-    lambda values, line: (
-        values | {"line": line}
-    ),  # policies.py builds the Rule, which needs its policy's name and mode.
+    # policies.py builds the Rule, which also needs its policy's name and mode.
+    lambda values, line: values | {"line": line},
     constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )

@@ -1,4 +1,4 @@
-"""Fixtures for tests that run inside `python -m testcluster run`. See docs/testing.md."""
+"""Fixtures for tests that run inside `python -m testcluster run`. See CONTRIBUTING.md."""
 
 import os
 from contextlib import suppress

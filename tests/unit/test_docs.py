@@ -1,8 +1,6 @@
 """The docs keep up with the code."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import click
@@ -48,12 +46,6 @@ def broken_links(page):
         target = page.parent / path if path else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             yield link
-
-
-def test_the_page_of_causes_is_what_the_table_gives():
-    made = subprocess.run([sys.executable, ROOT / "docs/make_causes.py"], capture_output=True, text=True, check=True)
-
-    assert (ROOT / "docs/causes.md").read_text() == made.stdout
 
 
 @pytest.mark.parametrize("name", main.list_commands(click.Context(main)))

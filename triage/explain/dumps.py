@@ -7,21 +7,21 @@ from typing import Any
 
 import msgspec
 
-from triage.cli.sources.documents import as_utf8, documents
 from triage.explain.contents import Contents
 from triage.kube.nesting import decode_deep
 from triage.objects import Event, Object, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
-from triage.policy.reading.problems import UnreadableError, quoted
 from triage.policy.reading.rules import KIND
-from triage.text import printable
+from triage.text import printable, quoted
 from triage.workloads.kinds import TYPED_KINDS
+from triage.yaml.decoding import as_utf8
+from triage.yaml.dumps import split_dump
+from triage.yaml.errors import UnreadableError
 
 _READ: list[type[Object]] = [Event, *(kind.type for kind in TYPED_KINDS)]
-_TYPES = {(each.API_VERSION.rpartition("/")[0], each.KIND): each for each in _READ} | {
-    ("events.k8s.io", "Event"): Event
-}
+_TYPES = {(each.API_VERSION.rpartition("/")[0], each.KIND): each for each in _READ}
+_TYPES["events.k8s.io", "Event"] = Event
 _BY_KIND = {kind: type_ for (_, kind), type_ in _TYPES.items()}
 _POLICY_KINDS = ("TriagePolicy", "ClusterTriagePolicy")
 _NAMESPACE = re.compile("[-a-z0-9]*")
@@ -102,7 +102,7 @@ def _contents(data: bytes) -> Iterator[tuple[msgspec.Raw, _Header]]:
     with suppress(ValueError, RecursionError):
         if (header := _HEADER.decode(data)).is_list:
             return _items(header)
-    if not (found := documents(data)):
+    if not (found := split_dump(data, decode_deep)):
         raise UnreadableError(0, f"it is empty; {_WANTED}")
     return _items(_Header(items=found))
 

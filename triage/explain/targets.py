@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from triage.objects import CronJob, Job, Object, Pod
 from triage.policy.model import Requirement, Selector
-from triage.policy.reading.problems import closest, quoted
+from triage.policy.reading.problems import closest
+from triage.text import quoted
 from triage.workloads.inventory import Inventory
 from triage.workloads.job_groups import JobGroup
 from triage.workloads.kinds import TYPED_KINDS

@@ -1,4 +1,4 @@
-{{/* docs/rbac.md gives the reason for each right, and a test keeps the two equal. */}}
+{{/* docs/installing.md gives the reason for each right, and a test keeps the two equal. */}}
 
 {{- define "pod-triage.workloadRights" -}}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}

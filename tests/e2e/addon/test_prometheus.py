@@ -72,5 +72,5 @@ def test_alerts_fire_for_a_broken_pod_and_a_first_ending_and_the_audit_queries_a
     ns.wait_for("the would-be ending", lambda: query(endings) == [(labels, 1)] and query(recoveries) == [(labels, 0)])
     ns.create(workloads.secret())
     ns.wait_for("the recovery", lambda: query(recoveries) == [(labels, 1)])
-    [ended_today] = manual.examples(manual.page("metrics.md"), "promql")
+    [ended_today] = manual.examples(manual.page("alerts.md"), "promql")
     assert query(ended_today) == [({"namespace": ns.name, "cause": "InvalidImageName"}, 1)]

@@ -16,20 +16,20 @@ from triage.policy.reading.fields import (
     Constraint,
     Count,
     Duration,
+    FixedMap,
     Flag,
     Key,
     ListOf,
     MapOf,
     Place,
-    Record,
     Text,
 )
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
-from triage.policy.reading.limits import MAX_FILE_BYTES, MAX_NAME
-from triage.policy.reading.nodes import Entries, Node, text_at
-from triage.policy.reading.parsing import parse
+from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems
 from triage.policy.reading.rules import KIND, REASON
+from triage.yaml.nodes import MAX_FILE_BYTES, Entries, Node, text_at
+from triage.yaml.parsing import parse
 
 _FILE_NAME = re.compile(r"[^.#~].*[._]test\.ya?ml", re.IGNORECASE)
 _MOST_CASES = 1000
@@ -54,7 +54,7 @@ def _given(values: dict[str, Any], line: int) -> Given:
     return Given(**{re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): each for key, each in values.items()})
 
 
-_GIVEN = Record(
+_GIVEN = FixedMap(
     {
         "cause": Key(_CAUSE, "The fault."),
         "exitCode": Key(Count(digits=3), "The container's exit code."),
@@ -78,12 +78,12 @@ _GIVEN = Record(
     },
     _given,
     constraints=[
-        Constraint("give a cause, an exitCode or a dump", _names_no_fault, cel=""),
-        Constraint("object needs a dump, and a dump takes only object and cause beside it", _mixes_forms, cel=""),
+        Constraint("give a cause, an exitCode or a dump", _names_no_fault),
+        Constraint("object needs a dump, and a dump takes only object and cause beside it", _mixes_forms),
     ],
     advice={"after": "it belongs beside given, not inside it", "ownerKinds": 'did you mean "owners"?'},
 )
-_EXPECT = Record(
+_EXPECT = FixedMap(
     {
         "rule": Key(Text(200), "The rule that decides, as <policy>/<rule>, or None."),
         "action": Key(Choice("action", [*Action, NOTHING]), "What has been done by then, or None.", required=True),
@@ -93,7 +93,7 @@ _EXPECT = Record(
     },
     lambda values, _: values,
 )
-_CASE = Record(
+_CASE = FixedMap(
     {
         "name": Key(Text(200), "What the case shows.", required=True),
         "given": Key(_GIVEN, "The fault.", required=True),
@@ -106,7 +106,7 @@ _CASE = Record(
     advice=dict.fromkeys(_GIVEN.keys, "it belongs inside given")
     | dict.fromkeys(("rule", "action"), "it belongs inside expect"),
 )
-_SUITE = Record(
+_SUITE = FixedMap(
     {
         "tests": Key(ListOf(_CASE, _MOST_CASES), "The cases.", required=True),
         "rules": Key(ListOf(_PATH), "The policy files and folders under test."),

@@ -1,4 +1,4 @@
-"""Collects the errors of one source, and words them."""
+"""Collects the errors of one source, and suggests corrections for misspelt words."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,15 +6,6 @@ from difflib import get_close_matches
 from triage.policy.model import Problem
 from triage.policy.reading.limits import MAX_ERRORS
 from triage.text import printable
-
-
-class UnreadableError(Exception):
-    """Reading cannot go on past this point."""
-
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-        self.message = message
 
 
 class Problems:
@@ -29,7 +20,7 @@ class Problems:
 
     @property
     def full(self) -> bool:
-        """Whether errors are now dropped, so that looking for more is wasted."""
+        """Whether the limit on errors is reached, so that any more would be dropped."""
         return len(self._found) >= MAX_ERRORS
 
     def add(self, line: int, message: str) -> None:
@@ -43,25 +34,15 @@ class Problems:
         return tuple(found)
 
 
-def escaped(text: str) -> str:
-    """Spell out the characters that cannot be seen, since they are often the mistake."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def quoted(text: str) -> str:
-    """Return a user's text, shortened and safe, for use in a message."""
-    return printable(f'"{escaped(text[:80])}{"..." if len(text) > 80 else ""}"')
-
-
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """Return the known word that `word` is likely a slip for."""
+    """Return the known word that `word` is probably a misspelling of."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     matches = get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=0.7)
     return by_lower[matches[0]] if matches else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """Return "did you mean", or else all the choices."""
+    """Return advice that names the closest known word, or all of them if none is close."""
     known = list(known)
     meant = closest(word, known)
     return f'did you mean "{meant}"?' if meant else f"choose from {', '.join(known)}"

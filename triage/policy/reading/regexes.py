@@ -3,21 +3,21 @@
 from typing import cast
 
 from triage.policy.model import Regex
-from triage.policy.reading.fields import Dialect, Field, Place, Schema, Text
+from triage.policy.reading.fields import Field, Place, Text
 from triage.policy.reading.limits import MAX_REGEX, MAX_REGEX_MEMORY, MAX_REGEX_WORK
-from triage.policy.reading.nodes import Node
-from triage.policy.reading.problems import quoted
+from triage.text import quoted
+from triage.yaml.nodes import Node
 
 ANY_MESSAGE = ".*"
-_TEXT = Text(MAX_REGEX)
+EXPRESSION_TEXT = Text(MAX_REGEX)
 _WORK = "RE2 instructions"
-_UNICODE_CLASS_WORK = 500  # a class such as \pL is slow to parse even where it compiles to little
-_OUT_OF_MEMORY_WORK = 20_000  # about what fits in MAX_REGEX_MEMORY
+_UNICODE_CLASS_WORK = 500  # A class such as \pL is slow to parse even if it compiles to few instructions.
+_OUT_OF_MEMORY_WORK = 20_000  # About this many instructions fit in MAX_REGEX_MEMORY.
 
 
 class Expression(Field[Regex]):
     def convert(self, node: Node, place: Place) -> Regex:
-        pattern = _TEXT.convert(node, place)
+        pattern = EXPRESSION_TEXT.convert(node, place)
         if not pattern.strip():
             raise ValueError("is only white space; give an expression, or remove it")
         regex = _compiled(pattern, place)
@@ -26,14 +26,11 @@ class Expression(Field[Regex]):
             raise ValueError(f'{quoted(pattern)} matches every message; if you mean that, write "{ANY_MESSAGE}"')
         return regex
 
-    def schema(self, dialect: Dialect) -> Schema:
-        return _TEXT.schema(dialect)
-
 
 def _compiled(pattern: str, place: Place) -> Regex:
-    import re2  # a native library that most policies have no need of
+    import re2  # This native library is imported late, because most policies have no expression.
 
-    _charge(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
+    _count_work(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
     options = re2.Options()
     options.max_mem = MAX_REGEX_MEMORY
     options.log_errors = False
@@ -47,11 +44,11 @@ def _compiled(pattern: str, place: Place) -> Regex:
         if any(part in pattern for part in ("(?=", "(?!", "(?<=", "(?<!", "\\1")):
             reason += " (RE2 has no look-around and no back-references)"
         raise ValueError(f"{quoted(pattern)} is not a valid RE2 expression: {reason}") from None
-    _charge(place, regex.programsize)
+    _count_work(place, regex.programsize)
     return cast(Regex, regex)
 
 
-def _charge(place: Place, work: int) -> None:
+def _count_work(place: Place, work: int) -> None:
     place.spent[_WORK] += work
     if place.spent[_WORK] > MAX_REGEX_WORK:
         raise ValueError(

@@ -1,1 +1,0 @@
-"""Where `triage explain` gets its objects and policies: dumps, or a cluster."""

@@ -35,6 +35,10 @@ namespaced: false
 # Nothing is ended here. The release's namespace is added, unless it is one of those watched by name.
 protectedNamespaces: [kube-system]
 
+# Further kinds of owners that the controller may get, as RESOURCE.GROUP, so that it can see what owns them in turn.
+# For a rule with `ownerKinds: [RayJob]`, list the kind between the pod and the RayJob: rayclusters.ray.io.
+readableOwners: []
+
 # Log and count what would be done, and write nothing to workloads, not even a condition or an Event.
 dryRun: false
 

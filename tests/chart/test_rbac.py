@@ -1,8 +1,9 @@
 import pytest
 
 from tests.chart import manual
-from tests.chart.helm import MONITORING, only, render
+from tests.chart.helm import MONITORING, HelmError, only, render
 from triage.kube import resources
+from triage.workloads.kinds import TYPED_KINDS
 
 
 def rights(objects):
@@ -29,9 +30,31 @@ def test_the_manual_gives_a_reason_for_each_right_and_names_no_other():
 
 def test_the_rights_are_on_exactly_the_kinds_that_the_code_uses():
     used = {each.plural for each in vars(resources).values() if isinstance(each, resources.Resource)}
+    used |= {kind.plural for kind in TYPED_KINDS} | {"replicasets"}
     granted = {resource.removesuffix("/status") for resource, _ in controller_rights()}
     assert granted == used
     assert not granted & {"secrets", "configmaps", "pods/log", "pods/exec", "*"}
+
+
+@pytest.mark.parametrize("mode", [{}, {"watchNamespaces": ["ml"]}, {"namespaced": True}], ids=str)
+def test_a_listed_owner_adds_the_right_to_get_it_and_no_other(mode):
+    listed = {"readableOwners": ["rayclusters.ray.io", "replicationcontrollers"]}
+    added = controller_rights(**mode, **listed) - controller_rights(**mode)
+    rules = [rule for each in render(**mode, **listed) for rule in each.get("rules", ())]
+
+    assert added == {("rayclusters", "get"), ("replicationcontrollers", "get")}
+    assert {"apiGroups": ["ray.io"], "resources": ["rayclusters"], "verbs": ["get"]} in rules
+    assert {"apiGroups": [""], "resources": ["replicationcontrollers"], "verbs": ["get"]} in rules
+
+
+def test_values_that_lack_the_list_of_owners_grant_what_an_empty_one_does():
+    assert controller_rights(readableOwners=None) == controller_rights()
+
+
+@pytest.mark.parametrize("owner", ["secrets", "configmaps", "secrets.", "*", "*.ray.io", "pods/log", "RayJob", ""])
+def test_no_listed_owner_can_be_a_secret_a_config_map_a_subresource_or_a_wildcard(owner):
+    with pytest.raises(HelmError, match="readableOwners"):
+        render(readableOwners=[owner])
 
 
 def test_jobs_are_written_only_through_their_status():

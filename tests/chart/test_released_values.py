@@ -5,7 +5,7 @@ from functools import cache
 from itertools import product
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.chart.helm import only, render
 from tests.released.recordings import recorded
@@ -18,7 +18,7 @@ each_file_of_values = pytest.mark.parametrize(("folder", "file", "then"), record
 
 @cache
 def rendered(path):
-    return render(**YAML(typ="safe").load(path))
+    return render(**yaml.safe_load(path.read_text()))
 
 
 def arguments(objects):

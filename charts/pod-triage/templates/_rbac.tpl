@@ -12,6 +12,10 @@
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [patch]}
 - {apiGroups: [podtriage.io], resources: [triagepolicies], verbs: [list, watch]}
 - {apiGroups: [podtriage.io], resources: [triagepolicies/status], verbs: [patch]}
+{{- range .Values.readableOwners }}
+{{- $parts := splitList "." . }}
+- {apiGroups: [{{ rest $parts | join "." | quote }}], resources: [{{ first $parts | quote }}], verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{/* Takes the namespaces that are watched by name. */}}

@@ -16,7 +16,7 @@ from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.notices.notice import Notice, notice_of_annotation, notice_of_plan
 from triage.notices.notifier import Notifier
 from triage.objects.meta import EPOCH
-from triage.plan.model import Hold, Outcome, Plan
+from triage.plan.model import Hold, Plan
 from triage.plan.planner import first_to_end
 from triage.plan.steps import first_step
 from triage.plan.verdict import Verdict
@@ -123,8 +123,10 @@ class Dispatcher:
             await self._send(work.key, [each for each in live if not each.enforces])
             return None
         gangs = {each.name: _gang_and_rule(each) for each in free if each.ending and each.ending.gang}
+        for name in gangs.values():
+            self._turned_down.pop(name, None)
         for each in live:
-            if each.name in gangs and each.outcome in (Outcome.PROTECTED, Outcome.HELD):
+            if each.name in gangs and (each.hold or (each.decline and each.decline.tell_owner)):
                 self._turned_down[gangs[each.name]] = now + LOOK_AGAIN, each.hold.reason if each.hold else ""
             if each.enforces and each.hold:
                 self._states.set_held(work.key, each.hold.reason, now)

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from triage.diagnosis.diagnose import last_change
 from triage.objects.meta import EPOCH
-from triage.plan.model import Decline, Ending, Hold, Outcome, Plan
+from triage.plan.model import Decline, Hold, Outcome, Plan
 from triage.plan.protections import access_hold, already_decided, protection
-from triage.plan.verdict import verified_verdict
+from triage.plan.verdict import RECHECK_FOR, verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.rule_order import RuleMatch, match_rules
-from triage.workloads.gang_members import gang_members
+from triage.workloads.gang_members import gang_members, is_active
 from triage.workloads.gangs import Gang
 from triage.workloads.inventory import Read
 from triage.workloads.snapshot import Snapshot
@@ -29,13 +29,16 @@ class _Members(Struct, frozen=True):
     ended_until: datetime | None  # an ending that has begun covers what was created until then
 
 
-def with_members(plan: Plan, match: RuleMatch, ending: Ending, gang: Gang, scope: Scope, protected: Set[str]) -> Plan:
+def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -> Plan:
     """Complete the plan of a gang's ending, or decline or hold it for the sake of a member."""
-    snapshot, pod, diagnosis = plan.snapshot, plan.snapshot.pod, plan.diagnosis
+    snapshot, pod, diagnosis, match, ending = plan.snapshot, plan.snapshot.pod, plan.diagnosis, plan.match, plan.ending
+    if not (match and ending and ending.gang):
+        return plan
+    gang: Gang = ending.gang
     # A finished pod stays around, and must not end a later run that reuses its gang's id.
     until = max(last_change(pod), pod.created) if pod and pod.finished and not snapshot.job else None
     key = (snapshot.namespace, gang, until)
-    members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until))
+    members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until, now))
     if members.reads:
         return replace(plan, reads=plan.reads + members.reads)
     if members.ended_until and snapshot.subject.created <= members.ended_until:
@@ -51,11 +54,16 @@ def with_members(plan: Plan, match: RuleMatch, ending: Ending, gang: Gang, scope
     return replace(plan, ending=replace(ending, gang=gang, members=members.undecided), hold=plan.hold or obstacle)
 
 
-def _members(snapshot: Snapshot, gang: Gang, until: datetime | None) -> _Members:
+def _members(snapshot: Snapshot, gang: Gang, until: datetime | None, now: datetime) -> _Members:
     members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, until)
-    undecided = tuple(member for member in members if not already_decided(member))
-    verdicts = (verified_verdict(obj) for member in members for obj in (member.pod, member.job) if obj)
-    begun = (each.gang for each in verdicts if each and each.gang)
+    undecided = tuple(member for member in members if is_active(member) and not already_decided(member))
+    # An ending that has begun is finished from the member that has its verdict, also for a while after that has ended.
+    begun = (
+        verdict.gang
+        for member in members
+        for verdict in filter(None, map(verified_verdict, filter(None, (member.pod, member.job))))
+        if verdict.gang and (is_active(member) or now - verdict.time < RECHECK_FOR)
+    )
     return _Members(
         undecided,
         reads,
@@ -72,7 +80,7 @@ def _obstacle(
     for member in members:
         why = protection(member, match.rule.match.owner_kinds, protected)
         for other in match_rules(scope, member, match.diagnosis):
-            if other.skips and (other.mandatory or not match.mandatory):
+            if other.vetoes(match) and (other.mandatory or not match.mandatory):
                 if other.uncertain:
                     hold = hold or access_hold(member, other)
                 else:

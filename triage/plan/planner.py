@@ -64,16 +64,14 @@ class _Planner:
         if diagnosis.auxiliary and not any(snapshot.reads or not each.uncertain for each in acting):
             return []  # a sidecar's fault is no diagnosis unless a rule names the container
         bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
-        certain = (
-            each for each in matches if not each.uncertain and (each.skips or each.rule.action is not Action.SKIP)
-        )
+        certain = (each for each in matches if not each.uncertain and (each.enforced or each in acting))
         first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
         return [replace(first, decides=True), *others]
 
     def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
         plan, snapshot, now = replace(bare, match=match), self._snapshot, self._now
         pod = snapshot.pod
-        if match.skips:
+        if match.rule.action is Action.SKIP:
             return replace(plan, outcome=Outcome.SKIP)
         if snapshot.orphaned:
             return replace(plan, decline=Decline("its owner is gone", Outcome.NONE))
@@ -99,8 +97,7 @@ class _Planner:
         sparing = (other for other in could_override(matches, match) if self._spares(other, match, ending))
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
         plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
-        if ending.gang:
-            plan = with_members(plan, match, ending, ending.gang, scope, self._protected)
+        plan = with_members(plan, scope, self._protected, self._now)
         paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 
@@ -113,4 +110,4 @@ def _precedence(plan: Plan) -> tuple[object, ...]:
     """Enforced endings come first: those that are carried out before the others, then the earliest and the widest."""
     if plan.match and plan.enforces:
         return 0, bool(plan.decline), bool(plan.hold), plan.match.due_at, -plan.match.rule.action.width
-    return (3 if not (plan.match and plan.match.enforced) else 2 if plan.match.skips else 1,)
+    return (3 if not (plan.match and plan.match.enforced) else 2 if plan.outcome is Outcome.SKIP else 1,)

@@ -18,7 +18,7 @@ from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
 from triage.plan.protections import already_decided, group_protection, job_protection, protection
 from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
 from triage.policy.model import Action
-from triage.workloads.gang_members import gang_members
+from triage.workloads.gang_members import gang_members, is_active
 from triage.workloads.gangs import Gang
 from triage.workloads.inventory import Read
 from triage.workloads.job_groups import JobGroup
@@ -98,7 +98,7 @@ def remaining_steps(
     if verdict.gang.is_driver(snapshot.subject):
         steps.before, steps.after = steps.before + steps.after, []
     others = _member_steps(snapshot, verdict, verdict.gang, protected, now)
-    steps.members = others.members
+    steps.before, steps.members = steps.before + others.before, others.members
     if others.reads or others.until:
         steps.after, steps.reads, steps.until = [], others.reads, others.until
     return steps
@@ -153,8 +153,12 @@ def _own_steps(
 def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime) -> Remaining:
     members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, gang.until)
     steps, seen = Remaining(reads=reads), {(snapshot.job or snapshot.subject).key}
-    for member in members:
-        target = member.job or member.subject
+    for member in filter(is_active, members):
+        target, own, pod = member.job or member.subject, _for_member(verdict, member, None), member.pod
+        # A driver would replace its executors, so they are left alone until it has been stopped.
+        is_driver = gang.is_driver(member.subject)
+        if is_driver and pod and verified_verdict(pod) == own:
+            steps.before += _stop(member, own, pod)
         # The rule's ownerKinds were held against every member before the ending began.
         spared = protection(member, member.owner_kinds, protected) or _is_later_attempt(member, snapshot)
         if target.key in seen or spared or already_decided(member):
@@ -164,13 +168,16 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
         if member.job and member.job.status.start_time is None:
             steps.until = now + _JOB_STATUS_LAGS
         elif not has_succeeded(member):
-            own = _for_member(verdict, member, None)
             first = _verdict_step(member, own, target)
-            rest = _own_steps(member, own, None if member.job else member.pod, bool(member.job), now, now)
+            rest = _own_steps(member, own, None if member.job else pod, bool(member.job), now, now)
             failed = any(condition.type == "FailureTarget" for condition in first.conditions)
             copied = member.group and member.group.key in seen  # the group's first Job has put the verdict on it
             before = [step for step in rest.before if not (copied and step.target is member.group)]
-            steps.members.append([first, *before, *([] if failed else rest.after)])
+            all_steps = [first, *before, *([] if failed else rest.after)]
+            if is_driver:
+                steps.before += all_steps
+            else:
+                steps.members.append(all_steps)
             seen.add((member.group or target).key)
     return Remaining(reads=steps.reads) if steps.reads else steps
 

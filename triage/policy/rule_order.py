@@ -29,13 +29,16 @@ class RuleMatch:
     def enforced(self) -> bool:
         return self.rule.mode is Mode.ENFORCE
 
-    @property
-    def skips(self) -> bool:
-        return self.enforced and self.rule.action is Action.SKIP
+    def vetoes(self, other: "RuleMatch") -> bool:
+        """Whether it is a Skip that counts against the other. One in Audit mode counts only against an audit."""
+        return self.rule.action is Action.SKIP and (self.enforced or not other.enforced)
 
 
 def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[RuleMatch]:
-    """The matches among the annotations and ordinary policies, and then those of each mandatory policy."""
+    """The matches among the annotations and ordinary policies, and then those of each mandatory policy.
+
+    A mandatory Skip takes the place of them all.
+    """
     if opted_out(snapshot):
         found = [RuleMatch(diagnosis, SKIP_RULE)]
     else:
@@ -43,7 +46,10 @@ def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[
         found = list(_matching([own, *(policy.rules for policy in scope.ordinary)], snapshot, diagnosis, False))
     for policy in scope.mandatory:
         found += _matching([policy.rules], snapshot, diagnosis, True)
-    return next(([each] for each in found if each.mandatory and each.skips and not each.uncertain), found)
+    skips = [each for each in found if each.mandatory and each.rule.action is Action.SKIP and not each.uncertain]
+    if enforced := [each for each in skips if each.enforced]:
+        return enforced[:1]
+    return [each for each in found if each in skips or not any(skip.vetoes(each) for skip in skips)]
 
 
 def could_override(matches: list[RuleMatch], match: RuleMatch) -> Iterator[RuleMatch]:
@@ -55,7 +61,7 @@ def could_override(matches: list[RuleMatch], match: RuleMatch) -> Iterator[RuleM
             not match.mandatory or other.rule.policy == match.rule.policy
         )
         comes_first = before and same_order and (other.enforced or not match.enforced)
-        if other.uncertain and (comes_first or (other.mandatory and other.skips)):
+        if other.uncertain and (comes_first or (other.mandatory and other.vetoes(match))):
             yield other
 
 

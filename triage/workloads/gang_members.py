@@ -17,8 +17,7 @@ def gang_members(
 ) -> tuple[list[Snapshot], tuple[Read, ...]]:
     """Return the members, or else what must be read first. What was created after `until` belongs to another run.
 
-    The members are each active pod that has no Job, each pod of an undecided Job, and each such Job that has no pod.
-    A driver comes first, since it would replace any executor that is ended before it.
+    There is a snapshot for each pod, and for each Job that has no pod. A driver comes first.
     """
     gang = replace(gang, until=EPOCH)
     lists = Read.of(Pod, namespace, labels=gang.selector, gang=gang), Read.of(Job, namespace, gang=gang)
@@ -31,8 +30,8 @@ def gang_members(
     in_run.sort(key=lambda obj: (isinstance(obj, Job), not gang.is_driver(obj), obj.created, obj.metadata.name))
     snapshots = [snapshot_of(obj, inventory) for obj in in_run]
     with_pods = {name_of(each.job) for each in snapshots if each.job and each.pod}
-    members = [each for each in snapshots if _is_active(each) and (each.pod or name_of(each.subject) not in with_pods)]
-    reads = tuple(dict.fromkeys(read for member in members for read in member.reads))
+    members = [each for each in snapshots if each.pod or name_of(each.subject) not in with_pods]
+    reads = tuple(dict.fromkeys(read for member in members if is_active(member) for read in member.reads))
     return [] if reads else members, reads
 
 
@@ -45,7 +44,8 @@ def _index(inventory: Inventory, gang: Gang) -> dict[tuple[str, tuple[str, str]]
     return index
 
 
-def _is_active(member: Snapshot) -> bool:
+def is_active(member: Snapshot) -> bool:
+    """Whether anything is left to end: a Job that is undecided, or an active pod that has no Job."""
     if member.job:
         return not (member.job.decided or member.job.deleting or member.orphaned)
     return member.pod is not None and member.pod.active and not member.orphaned

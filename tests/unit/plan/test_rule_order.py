@@ -71,6 +71,7 @@ def ending_of(plans):
         ([policy(FAIL | {"action": "FailGang"}), mandatory(FAIL)], None, "team/r1", []),
         ([policy(FAIL), mandatory(SKIP)], ABORT, None, []),
         ([policy(FAIL), mandatory(SKIP, **AUDIT)], None, "team/r1", []),
+        ([policy(FAIL, **AUDIT), mandatory(SKIP, **AUDIT)], None, None, []),
         ([mandatory(FAIL, **AUDIT)], OPT_OUT, None, ["must/r1"]),
     ],
 )

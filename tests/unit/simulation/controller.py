@@ -6,9 +6,11 @@ import signal
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import Context
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from unittest import mock
 
 import structlog
+from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from tests.unit.simulation.clock import PROCESS
@@ -16,9 +18,12 @@ from triage.controller.policy_files import PolicyFiles
 from triage.controller.service import Service
 from triage.controller.settings import Settings
 from triage.kube.client import Client
+from triage.kube.credentials import Access, Credentials
 from triage.policy.library import Library
 
 OWN_NAMESPACE = "pod-triage"
+_CREDENTIALS = Credentials(Configuration(host="http://simulation.invalid"), "default", datetime.max.replace(tzinfo=UTC))
+_PARSED = {}  # by the names and texts of a folder's policy files
 
 
 @dataclass(eq=False)
@@ -50,10 +55,7 @@ class Controller:
         """Start a new process, with these settings changed."""
         assert not self.running, "the controller is already running"
         self._settings = replace(self._settings, **settings)
-        library = Library()
-        files = PolicyFiles((self.rules_dir,), library)
-        errors = files.load()
-        assert not errors, errors
+        library, files = self._read_policies()
         self._process = process = Process(self)
         context = Context()
         context.run(PROCESS.set, process)
@@ -62,6 +64,20 @@ class Controller:
         if wait:
             self._simulation.wait_for("the controller to be ready", lambda: not self.unreadiness())
         return self
+
+    def _read_policies(self):
+        """Parsing takes longer than most tests, so files that are not reloaded share the result of an earlier one."""
+        texts = tuple((path.name, path.read_text()) for path in sorted(self.rules_dir.glob("*.yaml")))
+        if not self._settings.rules and texts in _PARSED:
+            library = Library(_PARSED[texts])
+            return library, PolicyFiles((), library)
+        library = Library()
+        files = PolicyFiles((self.rules_dir,), library)
+        errors = files.load()
+        assert not errors, errors
+        if not self._settings.rules:
+            _PARSED[texts] = tuple(library.good.values())
+        return library, files
 
     @property
     def running(self):
@@ -116,11 +132,15 @@ def connected_to(network):
             raise asyncio.CancelledError
         return await network.send(process.controller, *request)
 
+    async def sign_in(_access):
+        return _CREDENTIALS
+
     def open_pool(pool, *_):
         pool.close = lambda: asyncio.sleep(0)
 
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(Client, "_send", send))
+        stack.enter_context(mock.patch.object(Access, "load", sign_in))
         stack.enter_context(mock.patch.object(RESTClientObject, "__init__", open_pool))
         stack.enter_context(mock.patch("triage.controller.service.serving", _serving))
         stack.enter_context(mock.patch.dict("os.environ", POD_NAMESPACE=OWN_NAMESPACE))

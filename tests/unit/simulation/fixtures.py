@@ -6,10 +6,12 @@ import pytest
 
 from tests.unit.simulation.world import simulated
 
+SEED = int(os.environ.get("SIMULATION_SEED", "0"))
+
 
 @pytest.fixture
 def sim():
-    with simulated(int(os.environ.get("SIMULATION_SEED", "0"))) as simulation:
+    with simulated(SEED) as simulation:
         yield simulation
 
 

@@ -51,7 +51,7 @@ class JobController(Component):
         done = _wanted(job) == 0 and spec.get("parallelism") != 0 and not active
         if target := condition(job, "FailureTarget"):
             self._delete(active)
-            if not any(_is_tracked(pod) for pod in self._pods(job)):
+            if all(is_finished(pod) for pod in self._pods(job)):
                 self._set_status(job, conditions=[new_condition("Failed", "True", target["reason"], target["message"])])
         elif status.get("failed", 0) > spec.get("backoffLimit", 6):
             why = ("BackoffLimitExceeded", "Job has reached the specified backoff limit")
@@ -72,12 +72,11 @@ class JobController(Component):
         self._set_status(job, active=len(active) or None, ready=sum(bool(condition(pod, "Ready")) for pod in active))
 
     def _count(self, job):
-        """Count each pod that has ended, and take its finalizer off."""
+        """Count each pod that has ended or is being deleted, and take its finalizer off."""
         counts = {key: job["status"].get(key, 0) for key in ("succeeded", "failed")}
         indexes = self._indexes.setdefault(job["metadata"]["uid"], set())
         for pod in self._pods(job):
-            unplaced = is_deleting(pod) and not pod["metadata"]["deletionGracePeriodSeconds"]
-            if _is_tracked(pod) and (is_finished(pod) or unplaced):
+            if _is_tracked(pod) and (is_finished(pod) or is_deleting(pod)):
                 if pod["status"]["phase"] == "Succeeded":
                     counts["succeeded"] += 1
                     indexes |= {_index(pod)} - {None}

@@ -96,8 +96,8 @@ class Kubelet(Component):
                 why = f'Failed to apply default image tag "{image}": invalid reference format'
                 self._event(pod, name, "InspectFailed", why)
                 self._set_state(pod, name, _waiting("InvalidImageName", why))
-            elif not await self._pull(pod, name, image):
-                await self.retries.wait(next(pull_pauses) - SYNC_SECONDS)
+            elif why := await self._pull(pod, name, image):
+                await self._back_off_pulling(pod, name, image, why, next(pull_pauses))
                 continue
             elif lack := self._lack_in_environment(pod, container):
                 self._event(pod, name, "Failed", f"Error: {lack}")
@@ -107,19 +107,26 @@ class Kubelet(Component):
             await self.retries.wait(SYNC_SECONDS)
 
     async def _pull(self, pod, name, image):
+        """Return why it failed, if it did."""
         self._event(pod, name, "Pulling", f'Pulling image "{image}"', "Normal")
         await self.pulls.wait(0.1)
         if image in self.images:
             self._event(pod, name, "Pulled", f'Successfully pulled image "{image}"', "Normal")
             await asyncio.sleep(0.02)
-            return True
+            return None
         why = f'rpc error: code = NotFound desc = failed to resolve reference "{image}": {image}: not found'
         self._event(pod, name, "Failed", f'Failed to pull image "{image}": {why}')
+        return why
+
+    async def _back_off_pulling(self, pod, name, image, why, pause):
+        """The status shows each failure but the first only at the next sync, and the back-off at the one after."""
+        lag = SYNC_SECONDS if pause > 2 * SYNC_SECONDS else 1
+        await asyncio.sleep(lag)
         self._set_state(pod, name, _waiting("ErrImagePull", why))
         await asyncio.sleep(SYNC_SECONDS)
         back_off = f'Back-off pulling image "{image}": ErrImagePull: {why}'
         self._set_state(pod, name, _waiting("ImagePullBackOff", back_off))
-        return False
+        await self.retries.wait(pause - lag - SYNC_SECONDS)
 
     def _lack_in_environment(self, pod, container):
         sources = (variable.get("valueFrom", {}) for variable in container.get("env", ()))

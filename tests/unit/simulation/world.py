@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
-from testcluster import kubeconfig
 from testcluster.controller import policy
 from tests.unit.simulation.builders import plain, with_metadata
 from tests.unit.simulation.clock import paused_loop
@@ -61,8 +60,7 @@ class Simulation:
         self.kubelet = Kubelet(loop, self.storage)
         self.job_controller = JobController(loop, self.storage)
         self.garbage_collector = GarbageCollector(loop, self.storage)
-        self._folder, self._kubeconfig = folder, folder / "kubeconfig"
-        kubeconfig.write(self._kubeconfig, "simulation", "http://simulation.invalid", {"token": "none"})
+        self._folder = folder
         self.storage.install(*kinds)
         self.storage.create(plain("Node", NODE))
         for name in ("default", "kube-system", OWN_NAMESPACE):
@@ -82,7 +80,7 @@ class Simulation:
     def start(self, *rules, policies=(), reload=False, wait=True, **settings):
         """Start a controller with these Settings. `rules` make up the ClusterTriagePolicy `test`, in a file."""
         rules_dir = self._folder / f"rules-{len(self.controllers)}"
-        controller = Controller(self, rules_dir, reload=reload, kubeconfig=str(self._kubeconfig), **settings)
+        controller = Controller(self, rules_dir, reload=reload, **settings)
         self.controllers.append(controller)
         for document in [*([policy(rules, None)] if rules else []), *policies]:
             controller.write_policy(document)
@@ -121,5 +119,4 @@ class Simulation:
                 controller.kill()
         for component in (self.scheduler, self.kubelet, self.job_controller, self.garbage_collector):
             component.shut_down()
-        self.run(0)
-        assert not asyncio.all_tasks(self.loop)
+        self.wait_for("every task to end", lambda: not asyncio.all_tasks(self.loop))

@@ -1,0 +1,73 @@
+"""Rules and readers that the tests of the whole controller share."""
+
+from datetime import datetime
+
+from testcluster.api import condition
+from tests.e2e.outcomes import DIAGNOSED, VERDICT, assert_left_alone
+from tests.unit.simulation.requests import writing
+
+TYPO = "InvalidImageName"  # needs no new failure, so it is due the moment that it is seen
+SECRET = "MissingSecret"
+SKIP = {"podtriage.io/skip": "true"}
+
+_STEPS = {
+    "seal": b'"podtriage.io/Verdict"',
+    "deadline": b'"activeDeadlineSeconds"',
+    "phase": b'"phase"',
+    "FailureTarget": b'"FailureTarget"',
+    "terminalState": b'"terminalState"',
+}
+
+
+def on(cause, action="FailJob", *, labels=None, match=None, **fields):
+    """A rule for one cause, and only for pods with these labels if there are any."""
+    selector = {"selector": {"matchLabels": labels}} if labels else {}
+    return {"match": {"causes": [cause]} | selector | (match or {}), "action": action, **fields}
+
+
+def on_exit(code, action="FailJob", **fields):
+    return {"match": {"exitCodes": {"operator": "In", "values": [code]}}, "action": action, **fields}
+
+
+def name_of(obj):
+    return obj["metadata"]["name"]
+
+
+def clock_of(obj):
+    return datetime.fromisoformat(condition(obj, DIAGNOSED)["lastTransitionTime"])
+
+
+def time_of(verdict):
+    return datetime.fromisoformat(verdict["time"])
+
+
+def endings(running):
+    return running.metric("triage_actions_total", result="ended")
+
+
+def announced(ns):
+    """The kind and name of each object that has a TriageEnded Event, once for each time that it was told."""
+    events = ns.events(reason="TriageEnded")
+    return sorted((e["involvedObject"]["kind"], e["involvedObject"]["name"]) for e in events for _ in range(e["count"]))
+
+
+def steps(network):
+    """The writes that took an ending further, in order, as the step, the resource and the object's name."""
+    taken = []
+    for request in network.seen(lambda each: writing(each) and each.status == 200):
+        names = [step for step, mark in _STEPS.items() if mark in request.body]
+        taken += [(step, request.resource, request.name) for step in (["delete"] * (request.verb == "delete") + names)]
+    return taken
+
+
+def assert_still_running(ns, *pods):
+    for pod in pods:
+        assert_left_alone(ns, "Pod", pod)
+        assert ns.get("Pod", pod)["status"]["phase"] == "Running"
+
+
+def assert_never_touched(network, *names):
+    """No write of an ending went through on these objects, or on pods whose names begin so. They may be gone."""
+    noted = network.seen(lambda each: each.status == 200 and f'"{VERDICT}"'.encode() in each.body)
+    touched = [name for *_, name in steps(network)] + [request.name for request in noted]
+    assert [name for name in touched if name.startswith(names)] == []

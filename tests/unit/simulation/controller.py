@@ -3,10 +3,13 @@
 import asyncio
 import json
 import signal
+import tempfile
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import Context
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import structlog
@@ -23,7 +26,6 @@ from triage.policy.library import Library
 
 OWN_NAMESPACE = "pod-triage"
 _CREDENTIALS = Credentials(Configuration(host="http://simulation.invalid"), "default", datetime.max.replace(tzinfo=UTC))
-_PARSED = {}  # by the names and texts of a folder's policy files
 
 
 @dataclass(eq=False)
@@ -38,24 +40,24 @@ class Process:
 
 
 class Controller:
-    """Its policy files are read at each start. Polling them is slow, so they are reloaded only with `reload`."""
+    """Polling files is slow, so only a controller with a `rules_dir` has any, and reloads them."""
 
-    def __init__(self, simulation, rules_dir, *, reload, **settings):
+    def __init__(self, simulation, policies, rules_dir, **settings):
         self.rules_dir, self.records = rules_dir, []
-        self._simulation, self._process = simulation, None
-        self._settings = Settings(rules=(rules_dir,) if reload else (), **settings)
-        rules_dir.mkdir()
+        self._simulation, self._policies, self._process = simulation, policies, None
+        self._settings = Settings(rules=(rules_dir,) if rules_dir else (), **settings)
+        for document in policies if rules_dir else ():
+            self.write_policy(document)
 
     def write_policy(self, document):
-        path = self.rules_dir / f"{document['metadata']['name']}.yaml"
-        path.write_text(json.dumps(document, indent=2))
-        return path
+        return _write(self.rules_dir, document)
 
     def start(self, *, wait=True, **settings):
         """Start a new process, with these settings changed."""
         assert not self.running, "the controller is already running"
         self._settings = replace(self._settings, **settings)
-        library, files = self._read_policies()
+        library = Library(() if self.rules_dir else _parsed(json.dumps(self._policies)))
+        files = _load(self._settings.rules, library)
         self._process = process = Process(self)
         context = Context()
         context.run(PROCESS.set, process)
@@ -64,20 +66,6 @@ class Controller:
         if wait:
             self._simulation.wait_for("the controller to be ready", lambda: not self.unreadiness())
         return self
-
-    def _read_policies(self):
-        """Parsing takes longer than most tests, so files that are not reloaded share the result of an earlier one."""
-        texts = tuple((path.name, path.read_text()) for path in sorted(self.rules_dir.glob("*.yaml")))
-        if not self._settings.rules and texts in _PARSED:
-            library = Library(_PARSED[texts])
-            return library, PolicyFiles((), library)
-        library = Library()
-        files = PolicyFiles((self.rules_dir,), library)
-        errors = files.load()
-        assert not errors, errors
-        if not self._settings.rules:
-            _PARSED[texts] = tuple(library.good.values())
-        return library, files
 
     @property
     def running(self):
@@ -121,6 +109,31 @@ class Controller:
     def logs(self, **fields):
         """The log records of all its runs that have these fields."""
         return [record for record in self.records if fields.items() <= record.items()]
+
+
+def _write(folder, document):
+    metadata = document["metadata"]
+    path = folder / f"{'-'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}.yaml"
+    path.write_text(json.dumps(document, indent=2))
+    return path
+
+
+def _load(paths, library):
+    files = PolicyFiles(paths, library)
+    errors = files.load()
+    assert not errors, errors
+    return files
+
+
+@cache
+def _parsed(documents):
+    """Parsing takes longer than most tests do, so they share the result."""
+    library = Library()
+    with tempfile.TemporaryDirectory() as folder:
+        for document in json.loads(documents):
+            _write(Path(folder), document)
+        _load([Path(folder)], library)
+    return tuple(library.good.values())
 
 
 @contextmanager

@@ -35,8 +35,7 @@ def simulated(seed=0, kinds=INSTALLED_BY_DEFAULT):
         stack.callback(random.setstate, random.getstate())
         random.seed(seed)
         stack.enter_context(mock.patch("uuid.uuid4", _seeded_uuid))
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        simulation = Simulation(stack.enter_context(paused_loop()), folder, random.Random(f"cluster {seed}"), kinds)
+        simulation = Simulation(stack.enter_context(paused_loop()), random.Random(f"cluster {seed}"), kinds)
         stack.enter_context(connected_to(simulation.network))
         stack.callback(simulation.shut_down)
         yield simulation
@@ -52,7 +51,7 @@ def _seeded_uuid():
 class Simulation:
     """Nothing happens between a test's statements. Time passes only in `run`, `wait_for` and the calls that wait."""
 
-    def __init__(self, loop, folder, random, kinds):
+    def __init__(self, loop, random, kinds):
         self.loop, self.controllers = loop, []
         self.storage = Storage(random)
         self.network = Network(loop, self.storage, random)
@@ -60,7 +59,7 @@ class Simulation:
         self.kubelet = Kubelet(loop, self.storage)
         self.job_controller = JobController(loop, self.storage)
         self.garbage_collector = GarbageCollector(loop, self.storage)
-        self._folder = folder
+        self._folders = ExitStack()
         self.storage.install(*kinds)
         self.storage.create(plain("Node", NODE))
         for name in ("default", "kube-system", OWN_NAMESPACE):
@@ -78,12 +77,13 @@ class Simulation:
         return Namespace(self, name)
 
     def start(self, *rules, policies=(), reload=False, wait=True, **settings):
-        """Start a controller with these Settings. `rules` make up the ClusterTriagePolicy `test`, in a file."""
-        rules_dir = self._folder / f"rules-{len(self.controllers)}"
-        controller = Controller(self, rules_dir, reload=reload, **settings)
+        """Start a controller with these Settings. `rules` make up the ClusterTriagePolicy `test`.
+
+        It has that and `policies` as files, which a test can edit only with `reload`.
+        """
+        rules_dir = Path(self._folders.enter_context(tempfile.TemporaryDirectory())) if reload else None
+        controller = Controller(self, [*([policy(rules, None)] if rules else []), *policies], rules_dir, **settings)
         self.controllers.append(controller)
-        for document in [*([policy(rules, None)] if rules else []), *policies]:
-            controller.write_policy(document)
         return controller.start(wait=wait)
 
     def run(self, seconds):
@@ -119,4 +119,5 @@ class Simulation:
                 controller.kill()
         for component in (self.scheduler, self.kubelet, self.job_controller, self.garbage_collector):
             component.shut_down()
-        self.wait_for("every task to end", lambda: not asyncio.all_tasks(self.loop))
+        with self._folders:
+            self.wait_for("every task to end", lambda: not asyncio.all_tasks(self.loop))

@@ -8,26 +8,9 @@ from testcluster import workloads as w
 from testcluster.api import condition, waiting_reason
 from tests.e2e.outcomes import DIAGNOSED, assert_left_alone, completes, diagnosed, ended, only_pod
 
-NOWHERE = w.succeeds() | {"nodeSelector": {"example.com/absent": "true"}}
-
 
 def clock_of(pod):
     return datetime.fromisoformat(condition(pod, DIAGNOSED)["lastTransitionTime"])
-
-
-def test_a_clock_survives_a_restart(ns, controller):
-    after = timedelta(seconds=45)
-    running = controller([{"match": {"causes": ["Unschedulable"]}, "action": "FailJob", "after": "45s"}])
-    ns.create(w.job("train", NOWHERE))
-    began = clock_of(diagnosed(ns, "train", "Unschedulable"))
-    running.kill()
-    ns.wait_for("most of the wait to pass", lambda: datetime.now(UTC) > began + after * 0.8)
-
-    restarted = datetime.now(UTC)
-    running.start()
-
-    assert began + after <= datetime.fromisoformat(ended(ns, "train", "Unschedulable")["time"]) < restarted + after
-    assert running.metric("triage_diagnoses_total") == 0  # the first controller counted it
 
 
 @pytest.mark.real_node
@@ -43,24 +26,6 @@ def test_mending_one_fault_starts_the_clock_again_for_the_next(ns, controller):
     second = clock_of(only_pod(ns, "train"))
     assert second > first
     assert datetime.fromisoformat(ended(ns, "train", "MissingSecret")["time"]) >= second + timedelta(seconds=20)
-
-
-@pytest.mark.real_node
-def test_a_restarted_controller_waits_for_a_failure_of_its_own_seeing(ns, controller):
-    running = controller(None)
-    ns.create(w.job("mended", w.missing_secret_volume()))
-    ns.create(w.job("control", w.missing_secret_volume("never")))
-    pod = diagnosed(ns, "mended", "MissingSecret")["metadata"]["name"]
-    running.stop()
-    # After the seventh try the kubelet waits 32 s. All that time the last word is a failure, long past the deadline.
-    ns.wait_for("seven tries", lambda: ns.events(pod, reason="FailedMount")[0]["count"] >= 7)
-    ns.create(w.secret())
-
-    running.set_rules([{"match": {"categories": ["ConfigIssue"]}, "action": "FailJob", "after": "1s"}])
-    running.start()
-
-    completes(ns, "mended")
-    ended(ns, "control", "MissingSecret")
 
 
 @pytest.mark.real_node

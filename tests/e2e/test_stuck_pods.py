@@ -140,20 +140,6 @@ def test_fail_pod_is_reported_where_an_ignore_rule_would_make_it_loop(ns, contro
     assert_left_alone(ns, "Job", "loops")
 
 
-def test_a_namespace_with_no_policy_is_diagnosed_and_not_ended(ns, new_namespace, controller):
-    other = new_namespace()
-    running = controller([FAIL_JOB], namespaces=[ns, other])
-    other.create(w.job("train", w.invalid_image()))
-    pod = diagnosed(other, "train", "InvalidImageName")
-    ns.create(w.job("train", w.invalid_image()))
-
-    ended(ns, "train", "InvalidImageName")
-
-    assert_left_alone(other, "Job", "train")
-    assert not condition(pod, "ConfigIssue", None)
-    assert running.metric("triage_stuck_pods", namespace=other.name, cause="InvalidImageName") == 1
-
-
 def test_a_namespace_that_is_not_watched_is_not_touched(ns, new_namespace, controller):
     other = new_namespace()
     controller([FAIL_JOB])

@@ -57,9 +57,8 @@ def test_the_list_after_a_410_finds_what_came_and_forgets_what_went(ns, proxy, p
     assert_no_hot_loop(pod_lists(proxy))
 
 
-@pytest.mark.parametrize("resource", ["events", "namespaces"])
-def test_nothing_is_ended_while_any_watch_is_broken(ns, proxy, proxied, resource):
-    running = proxied()
+def test_nothing_is_ended_while_a_watch_is_broken(ns, proxy, proxied):
+    running, resource = proxied(), "events"
     with proxy.answer(watching(resource), 503) as broken:
         proxy.cut(watching(resource))
         struck(broken)

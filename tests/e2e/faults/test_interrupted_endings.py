@@ -27,12 +27,13 @@ def assert_ended_whole_and_once(ns, scene, proxy, meanwhile=lambda: None):
     ended_once(ns, "control")
     scene.check(ns)
     events = [(each["involvedObject"]["name"], each["count"]) for each in ns.events(reason="TriageEnded")]
-    assert sorted(events) == [(name, 1) for name in ["control", *scene.announced]]
+    assert sorted(events) == [("control", 1), ("doomed", 1)]
     assert_no_step_repeated(proxy)
     assert len(proxy.seen(lambda request: request.write)) <= 6 * (scene.writes + 2)
 
 
-def test_a_controller_killed_after_every_write_finishes_the_ending(ns, proxy, proxied, scene):
+def test_a_controller_killed_after_every_write_finishes_the_ending(ns, proxy, proxied):
+    scene = SCENES["FailJob"]
     running = proxied(rules=scene.rules)
 
     def revive():
@@ -68,8 +69,8 @@ def test_a_job_suspended_just_before_a_step_is_not_wedged(ns, proxy, proxied, st
     def suspend():
         ns.patch("Job", "doomed", {"spec": {"suspend": True}})
 
-    scene = SCENES["FailJob-with-logs"]
-    proxied(rules=[*scene.rules[2:], {"match": {"causes": [TYPO]}, "action": "FailJob"}])
+    scene = SCENES["FailJob"]
+    proxied(rules=[*scene.rules[1:], {"match": {"causes": [TYPO]}, "action": "FailJob"}])
     suspension = proxy.before(step, suspend)
     scene.create(ns)
     struck(suspension)

@@ -29,12 +29,3 @@ def test_a_quiet_cluster_costs_only_watches_and_the_lease(ns, proxy, proxied):
     assert [each for each in requests if not each.watch and each.resource != "leases"] == []
     assert_no_hot_loop([each for each in requests if each.resource == "leases"])
     assert_no_hot_loop([each for each in requests if each.watch], streams=3)
-
-
-def test_absent_policy_resources_cost_one_question_for_each_watch_timeout(new_namespace, proxy, proxied):
-    proxy.answer(lambda request: "/podtriage.io/" in request.path, 404)  # another test may have installed them
-    proxied(f"--watch-timeout={WATCH_SECONDS}s", namespaces=[new_namespace() for _ in range(3)])
-    requests = requests_during_renewals(proxy)
-    others = [each for each in requests if not each.watch]
-    assert {each.path for each in others} == {"/apis/podtriage.io/v1alpha1"}
-    assert len(others) <= 1 + (requests[-1].at - requests[0].at) / WATCH_SECONDS

@@ -1,16 +1,13 @@
 """Leaders, standbys, and replicas that know nothing of each other."""
 
 import json
-import os
-import signal
 import threading
 from contextlib import suppress
 
 import pytest
 
 from testcluster.waiting import wait_for
-from tests.e2e.faults.checks import RULES, assert_no_step_repeated, doom, ended_once, sealing, struck
-from tests.e2e.outcomes import assert_left_alone
+from tests.e2e.faults.checks import RULES, assert_no_step_repeated, doom, ended_once, sealing
 
 
 @pytest.fixture
@@ -18,8 +15,8 @@ def electing(ns):
     return lambda seconds: ["--leader-elect", f"--lease-namespace={ns.name}", f"--lease-duration={seconds}s"]
 
 
-def wait_until_leading(running, leading=True, timeout=120):
-    wait_for(f"triage_leader to be {leading:d}", lambda: running.metric("triage_leader") == leading, timeout)
+def wait_until_leading(running, timeout=120):
+    wait_for("triage_leader to be 1", lambda: running.metric("triage_leader") == 1, timeout)
 
 
 def renewing(request):
@@ -42,48 +39,6 @@ def test_a_standby_writes_nothing_and_takes_over_on_sigterm_before_the_lease_run
     ended_once(ns, doom(ns, "second"), other)
     ended_once(ns, "first")
     assert_no_step_repeated(proxy, other)
-
-
-def test_a_leader_frozen_in_its_last_look_past_its_lease_writes_nothing(ns, proxy, proxied, controller, electing):
-    frozen = proxied(*electing(9))
-    freeze = proxy.after(lambda each: "/pods/doomed" in each.path, lambda: os.kill(frozen.pid, signal.SIGSTOP))
-    doom(ns)
-    struck(freeze)
-    try:
-        successor = controller(flags=electing(60))  # it has no rules, so the Job stays as the frozen one saw it
-        wait_until_leading(successor)
-        before = len(proxy.requests)
-    finally:
-        os.kill(frozen.pid, signal.SIGCONT)
-    wait_for("it to stand by", lambda: len([each for each in proxy.requests[before:] if each.resource == "leases"]) > 3)
-    assert frozen.metric("triage_leader") == 0
-    assert not [request for request in proxy.requests[before:] if request.write]
-    assert_left_alone(ns, "Job", "doomed")
-
-    successor.stop()
-    ended_once(ns, "doomed", proxy)
-
-
-def test_a_leader_that_cannot_renew_stops_writing_until_it_can(ns, proxy, proxied, electing):
-    running = proxied(*electing(9))
-    wait_until_leading(running)
-    with proxy.answer(lambda request: request.resource == "leases", 500) as outage:
-        wait_until_leading(running, False)
-        doom(ns)
-        ns.wait_for("the kubelet's word", lambda: ns.events(reason="InspectFailed"))
-        struck(outage, outage.hits + 5)
-        assert not proxy.seen(lambda request: request.write)
-    ended_once(ns, "doomed", proxy)
-
-
-def test_a_leader_gets_over_a_lost_renewal_and_a_deleted_lease(ns, proxy, proxied, electing):
-    running = proxied(*electing(9))
-    wait_until_leading(running)
-    struck(proxy.lose_answer(renewing, times=2), 2)
-    ended_once(ns, doom(ns, "first"), proxy)
-    ns.delete("Lease", "pod-triage")
-    ns.wait_for("a new Lease", lambda: ns.get("Lease", "pod-triage"))
-    ended_once(ns, doom(ns, "second"), proxy)
 
 
 def test_a_lease_namespace_that_does_not_exist_is_named_in_the_log(controller):

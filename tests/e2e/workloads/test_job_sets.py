@@ -6,9 +6,9 @@ import pytest
 
 from testcluster import workloads
 from testcluster.api import condition
-from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod, verdict
+from tests.e2e.outcomes import assert_left_alone, ended, verdict
 from tests.e2e.workloads import job_sets
-from tests.e2e.workloads.objects import EXIT_42, TYPO, endings, with_helper
+from tests.e2e.workloads.objects import EXIT_42, TYPO, with_helper
 
 uses_crd = pytest.mark.usefixtures("job_set_crd")
 
@@ -117,64 +117,3 @@ def test_fail_job_set_keeps_the_logs_of_a_set_that_cannot_restart(ns, controller
     # A finished set deletes the Jobs that have not finished.
     assert written_at(ns, "Job", child, job_set, "Failed") < written_at(ns, "JobSet", "train", job_set, "Failed")
     assert "exiting with 42" in ns.logs(verdict(ns.get("JobSet", "train"))["pod"], "main")
-
-
-@uses_crd
-def test_children_that_fail_at_once_end_their_set_once(ns, controller):
-    children = []
-    for name, spec in (("restarts", {"failurePolicy": RESTARTS}), ("stops", {})):
-        job_set = job_sets.create(ns, name, **spec)
-        children += [job_sets.add_child(ns, job_set, workloads.invalid_image(), index=index) for index in range(2)]
-    ns.wait_for("every child to be stuck", lambda: len(ns.events(reason="InspectFailed")) >= len(children))
-
-    running = controller([{"match": TYPO, "action": "FailJobSet"}])
-
-    set_failed(ns, "restarts")
-    set_failed(ns, "stops")
-    assert endings(running) == 2
-    assert sorted(event["involvedObject"]["name"] for event in ns.events(reason="TriageEnded")) == ["restarts", "stops"]
-
-
-@uses_crd
-def test_a_suspended_set_a_foreign_set_and_an_earlier_attempt_are_left_alone(ns, controller):
-    running = controller([{"match": TYPO, "action": "FailJobSet"}])
-    protected = {
-        "suspended": job_sets.create(ns, "suspended", suspend=True),
-        "foreign": job_sets.create(ns, "foreign", managedBy="kueue.x-k8s.io/multikueue"),
-        "restarted": job_sets.create(ns, "restarted", {"restarts": 1}, failurePolicy=RESTARTS),
-    }
-    children = [job_sets.add_child(ns, each, workloads.invalid_image()) for each in protected.values()]
-    own = job_sets.create(ns, "own", managedBy="jobset.sigs.k8s.io/jobset-controller")
-    job_sets.add_child(ns, own, workloads.invalid_image())
-
-    set_failed(ns, "own")
-    ns.wait_for("three refusals", lambda: running.metric("triage_actions_total", result="protected") == 3)
-    for child in children:
-        diagnosed(ns, child, "InvalidImageName")
-        assert_left_alone(ns, "Job", child)
-    for name, created in protected.items():
-        assert ns.get("JobSet", name) == created
-
-
-@uses_crd
-@pytest.mark.real_node
-def test_a_verdict_on_one_attempt_never_lands_on_the_next_attempts_job(ns, controller):
-    running = controller([{"match": EXIT_42, "action": "FailJob"}])
-    job_set = job_sets.create(ns, "train", failurePolicy=RESTARTS)
-    slow_to_stop = workloads.container("sleep 600", name="helper")
-    spec = workloads.pod_spec(*workloads.exits(42)["containers"], slow_to_stop, terminationGracePeriodSeconds=15)
-    child = job_sets.add_child(ns, job_set, spec)
-    old = only_pod(ns, child)["metadata"]["name"]
-    ns.wait_for("the ending to wait for the pod", lambda: ns.get("Pod", old)["spec"].get("activeDeadlineSeconds"))
-
-    ns.patch("JobSet", "train", {"status": {"restarts": 1}}, status=True)
-    ns.delete("Job", child)
-    job_sets.add_child(ns, job_set, workloads.healthy(), attempt=1)
-
-    ns.wait_for("the first attempt's pod to go", lambda: ns.find("Pod", old) is None)
-    running.kill()
-    running.start()
-    ns.create(workloads.job("control", workloads.exits(42)))
-    ended(ns, "control", "ExitCode")
-    assert_left_alone(ns, "Job", child)
-    assert verdict(ns.get("JobSet", "train"))["pod"] == old

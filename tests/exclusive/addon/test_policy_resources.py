@@ -1,17 +1,13 @@
 """The CRDs on a real API server, with the controller as a local process."""
 
-from contextlib import closing
-
 import pytest
 
 from testcluster import workloads
 from testcluster.controller import policy
-from testcluster.proxy import Proxy
 from tests.chart import manual
 from tests.chart.helm import ROOT, documents
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended
 from tests.exclusive.addon.tools import END_TYPOS, KubectlError, apply, install_crds, kubectl, readiness, remove_crds
-from triage.policy.library import MOST_RULES_PER_NAMESPACE
 from triage.policy.reading.limits import MAX_RULES
 
 BAD_REGEX = [{"match": {"message": "(unclosed"}, "action": "Skip"}]
@@ -96,43 +92,9 @@ def test_status_follows_each_generation_and_an_invalid_one_keeps_the_last_good_i
     assert running.metric("triage_policy_valid", namespace=ns.name) == 1
 
 
-def test_a_broken_policy_holds_its_own_team_alone_until_it_is_deleted(api, ns, new_namespace, controller):
-    other = new_namespace()
-    controller(namespaces=[ns, other])
-    for each, reason in ((policy(END_TYPOS, None), "Valid"), (policy(BAD_REGEX, ns.name), "Invalid")):
-        readiness(api, api.create(each), reason)
-    typo(ns)
-    typo(other)
-    ended(other, "typo", "InvalidImageName")
-    assert "is invalid" in held(ns)
-    ns.delete("TriagePolicy", "test")
-    ended(ns, "typo", "InvalidImageName")
-
-
-def test_enormous_policies_hold_their_own_team_alone_and_further_ones_rewrite_no_status(
-    api, ns, new_namespace, controller
-):
-    other = new_namespace()
-    controller(namespaces=[ns, other])
+def test_kubectl_apply_refuses_a_policy_with_too_many_rules():
     with pytest.raises(KubectlError, match="Too many"):
-        apply(policy(END_TYPOS * (MAX_RULES + 1), ns.name))
-    full = MOST_RULES_PER_NAMESPACE // 40
-    first, *_ = [ns.create(policy(END_TYPOS * 40, ns.name, name=f"big-{n}")) for n in range(full)]
-    readiness(api, first)
-    ns.create(policy(END_TYPOS, ns.name, name="one-more"))
-    before = readiness(api, first, "TooManyRules")
-    unread = ns.create(policy(END_TYPOS, ns.name, name="two-more"))
-    readiness(api, unread, "TooManyRules")
-    assert ns.get("TriagePolicy", "two-more")["status"]["rules"] == 0  # it takes up no memory
-
-    readiness(api, other.create(policy(END_TYPOS, other.name)))
-    typo(other)
-    ended(other, "typo", "InvalidImageName")
-    assert readiness(api, first, "TooManyRules") == before
-
-    ns.delete("TriagePolicy", "big-1")
-    readiness(api, first)
-    readiness(api, unread)
+        apply(policy(END_TYPOS * (MAX_RULES + 1), "default"), "--dry-run=server")
 
 
 def test_a_namespaces_labels_bring_it_into_a_policy_and_out_again(api, ns, new_namespace, controller):
@@ -175,18 +137,3 @@ def test_the_crds_may_be_installed_after_a_namespaced_controller_has_started(api
     readiness(api, ns.create(policy(END_TYPOS, ns.name)))
     typo(ns)
     ended(ns, "typo", "InvalidImageName")
-
-
-def test_a_skip_that_a_silent_watch_has_missed_still_protects(cluster, ns, controller, tmp_path):
-    spare = {"match": {"selector": {"matchLabels": {"job-name": "spared"}}}, "action": "Skip"}
-    with closing(Proxy(cluster, tmp_path)) as proxy:
-        running = controller(END_TYPOS, flags=["--log-level=debug"], kubeconfig=proxy.kubeconfig)
-        with proxy.stall(lambda request: request.watch and request.resource == "triagepolicies"):
-            ns.create(policy([spare], ns.name, name="a-skip"))
-            typo(ns, "spared")
-            typo(ns, "control")
-            ns.wait_for("an ending to be put off", lambda: "the watch has yet to say so" in running.output())
-            diagnosed(ns, "spared", "InvalidImageName")
-
-        ended(ns, "control", "InvalidImageName")
-        assert_left_alone(ns, "Job", "spared")

@@ -3,12 +3,17 @@
 import asyncio
 import json
 import signal
+import tempfile
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import Context
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import structlog
+from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.client.rest import RESTClientObject
 
 from tests.unit.simulation.clock import PROCESS
@@ -16,9 +21,11 @@ from triage.controller.policy_files import PolicyFiles
 from triage.controller.service import Service
 from triage.controller.settings import Settings
 from triage.kube.client import Client
+from triage.kube.credentials import Access, Credentials
 from triage.policy.library import Library
 
 OWN_NAMESPACE = "pod-triage"
+_CREDENTIALS = Credentials(Configuration(host="http://simulation.invalid"), "default", datetime.max.replace(tzinfo=UTC))
 
 
 @dataclass(eq=False)
@@ -33,27 +40,24 @@ class Process:
 
 
 class Controller:
-    """Its policy files are read at each start. Polling them is slow, so they are reloaded only with `reload`."""
+    """Polling files is slow, so only a controller with a `rules_dir` has any, and reloads them."""
 
-    def __init__(self, simulation, rules_dir, *, reload, **settings):
+    def __init__(self, simulation, policies, rules_dir, **settings):
         self.rules_dir, self.records = rules_dir, []
-        self._simulation, self._process = simulation, None
-        self._settings = Settings(rules=(rules_dir,) if reload else (), **settings)
-        rules_dir.mkdir()
+        self._simulation, self._policies, self._process = simulation, policies, None
+        self._settings = Settings(rules=(rules_dir,) if rules_dir else (), **settings)
+        for document in policies if rules_dir else ():
+            self.write_policy(document)
 
     def write_policy(self, document):
-        path = self.rules_dir / f"{document['metadata']['name']}.yaml"
-        path.write_text(json.dumps(document, indent=2))
-        return path
+        return _write(self.rules_dir, document)
 
     def start(self, *, wait=True, **settings):
         """Start a new process, with these settings changed."""
         assert not self.running, "the controller is already running"
         self._settings = replace(self._settings, **settings)
-        library = Library()
-        files = PolicyFiles((self.rules_dir,), library)
-        errors = files.load()
-        assert not errors, errors
+        library = Library(() if self.rules_dir else _parsed(json.dumps(self._policies)))
+        files = _load(self._settings.rules, library)
         self._process = process = Process(self)
         context = Context()
         context.run(PROCESS.set, process)
@@ -107,6 +111,31 @@ class Controller:
         return [record for record in self.records if fields.items() <= record.items()]
 
 
+def _write(folder, document):
+    metadata = document["metadata"]
+    path = folder / f"{'-'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}.yaml"
+    path.write_text(json.dumps(document, indent=2))
+    return path
+
+
+def _load(paths, library):
+    files = PolicyFiles(paths, library)
+    errors = files.load()
+    assert not errors, errors
+    return files
+
+
+@cache
+def _parsed(documents):
+    """Parsing takes longer than most tests do, so they share the result."""
+    library = Library()
+    with tempfile.TemporaryDirectory() as folder:
+        for document in json.loads(documents):
+            _write(Path(folder), document)
+        _load([Path(folder)], library)
+    return tuple(library.good.values())
+
+
 @contextmanager
 def connected_to(network):
     """Send every controller's requests to `network`, and its endpoints and log records to its Controller."""
@@ -116,11 +145,15 @@ def connected_to(network):
             raise asyncio.CancelledError
         return await network.send(process.controller, *request)
 
+    async def sign_in(_access):
+        return _CREDENTIALS
+
     def open_pool(pool, *_):
         pool.close = lambda: asyncio.sleep(0)
 
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(Client, "_send", send))
+        stack.enter_context(mock.patch.object(Access, "load", sign_in))
         stack.enter_context(mock.patch.object(RESTClientObject, "__init__", open_pool))
         stack.enter_context(mock.patch("triage.controller.service.serving", _serving))
         stack.enter_context(mock.patch.dict("os.environ", POD_NAMESPACE=OWN_NAMESPACE))

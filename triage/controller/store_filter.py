@@ -4,10 +4,11 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.objects import CronJob, Job, Pod
-from triage.objects.job import NOTHING
+from triage.objects.job import NOTHING, LabelSelector
 
 _UNREAD = frozenset({"Initialized", "ContainersReady"})
 _LONGEST_FOREIGN_ANNOTATION = 253
+_NO_SELECTOR = LabelSelector()
 
 
 def compact_pod(pod: Pod) -> Pod:
@@ -26,8 +27,9 @@ def compact_job(job: Job) -> Job:
         template, managed = job.spec.template.copy(), job.metadata.managed_fields.copy()
     else:
         template, managed = msgspec.Raw(msgspec.json.encode(job.template)), NOTHING
+    selector = job.spec.selector if job.spec.manual_selector else _NO_SELECTOR
     metadata = replace(job.metadata, annotations=_short(job.metadata.annotations), managed_fields=managed)
-    return replace(job, metadata=metadata, spec=replace(job.spec, template=template))
+    return replace(job, metadata=metadata, spec=replace(job.spec, template=template, selector=selector))
 
 
 def compact_cron_job(cron_job: CronJob) -> CronJob:

@@ -93,13 +93,14 @@ class _ClusterReader:
             raise KubeError(f"there is no {resource.kind} {target.name} in namespace {self.namespace}")
         self.inventory.add(found)
         if isinstance(found, Job):
-            await self._pods_of([found])
+            await self._reader.read([read_of_pods(found)], self.inventory)
         elif isinstance(found, JobGroup):
             await self._list(JOBS, labels=f"{found.NAME_LABEL}={target.name}")
             await self._list(PODS, labels=f"{found.NAME_LABEL}={target.name}")
         elif isinstance(found, CronJob):
             await self._list(JOBS)  # a CronJob's Jobs have no label to select them by
-            await self._pods_of([job for job in self.inventory.jobs_of(found) if not job.successful])
+            runs = [job for job in self.inventory.jobs_of(found) if not job.successful]
+            await self.for_plans([read_of_pods(job) for job in runs])
 
     async def for_plans(self, reads: list[Read]) -> None:
         async def read_some(pending: Iterator[Read]) -> None:
@@ -135,14 +136,6 @@ class _ClusterReader:
                 self.inventory.add(found, NAMESPACES.kind)
             else:
                 self.inventory.gaps.append(f"There is no namespace {self.namespace}.")
-
-    async def _pods_of(self, jobs: list[Job]) -> None:
-        """By name, since a Job with a manual selector has no label of its UID."""
-        names = sorted(job.metadata.name for job in jobs)
-        for start in range(0, len(names), 50):
-            await self._list(PODS, labels=f"job-name in ({','.join(names[start : start + 50])})")
-        for job in jobs:
-            self.inventory.mark(read_of_pods(job))
 
     async def _list(self, resource: Resource[Any], *, cluster_wide: bool = False, **selectors: str) -> None:
         query = Query(resource, None if cluster_wide else self.namespace, **selectors)

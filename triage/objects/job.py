@@ -45,12 +45,18 @@ class SuccessPolicy(Wire, frozen=True):
     rules: tuple[SuccessRule, ...] = ()
 
 
+class LabelSelector(Wire, frozen=True):
+    match_labels: dict[str, str] | None = None
+
+
 class JobSpec(Wire, frozen=True):
     parallelism: int = 1
     completions: int | None = None
     backoff_limit: int = 6
     suspend: bool = False
     managed_by: str = ""
+    manual_selector: bool = False
+    selector: LabelSelector = LabelSelector()
     pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
     success_policy: SuccessPolicy = SuccessPolicy()
     template: msgspec.Raw = NOTHING  # decoded only for the few Jobs that have a fault

@@ -10,8 +10,9 @@ _UNCOUNTED = "batch.kubernetes.io/job-tracking"
 
 
 def read_of_pods(job: Job) -> Read:
-    """Selects by the Job's name, since a Job with a manual selector has no label for its UID."""
-    return Read.of(Pod, job.metadata.namespace, labels=f"job-name={job.metadata.name}")
+    """Kubernetes puts a Job's name on its pods, unless the Job has a manual selector."""
+    labels = job.spec.selector.match_labels if job.spec.manual_selector else {"job-name": job.metadata.name}
+    return Read.of(Pod, job.metadata.namespace, labels=",".join(map("=".join, (labels or {}).items())))
 
 
 def others_started(snapshot: Snapshot) -> bool:

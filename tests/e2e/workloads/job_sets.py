@@ -8,7 +8,6 @@ from tests.e2e.workloads.objects import owned_by
 
 GROUP = "jobset.x-k8s.io"
 _NAME = f"jobsets.{GROUP}"
-_PATH = f"/apis/{GROUP}/v1alpha2/jobsets"
 _OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 # What the API conventions, and so the real CRD, ask of a condition.
 _CONDITION = {
@@ -33,16 +32,18 @@ _VERSION = {
 }
 
 
-def install_crd(api):
-    names = {"kind": "JobSet", "plural": "jobsets"}
-    spec = {"group": GROUP, "scope": "Namespaced", "names": names, "versions": [_VERSION]}
-    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+def install_crd(api, kind="JobSet", group=GROUP, version=_VERSION["name"]):
+    """With another kind, a CRD of the same shape for another operator's objects."""
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [_VERSION | {"name": version}]}
+    crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
     try:
-        api.create({**kind, "metadata": {"name": _NAME}, "spec": spec})
+        api.create({**crd, "metadata": {"name": f"{names['plural']}.{group}"}})
     except ApiError as error:
         if error.status != 409:  # another worker was first
             raise
-    api.wait_for("JobSets to be served", lambda: api.request("GET", _PATH) and api.path("JobSet"))
+    path = f"/apis/{group}/{version}/{names['plural']}"
+    api.wait_for(f"{kind}s to be served", lambda: api.request("GET", path) and api.path(kind))
 
 
 def remove_crd(api):

@@ -174,3 +174,22 @@ def test_an_exit_beside_a_running_helper_stands_for_a_moment_in_case_an_eviction
 
     ns.wait_for_phase("control", "Failed")
     assert_left_alone(ns, "Pod", "evicted")
+
+
+@pytest.mark.parametrize("watched", [True, False], ids=["watched", "while the watch was silent"])
+def test_a_jobs_clock_starts_again_when_it_is_resumed(sim, ns, network, watched):
+    sim.start(on("BadCommand", after="5m"))
+    for name in ("resumed", "untouched"):
+        ns.create(w.job(name, w.pod_spec(w.container(command=["trian"])), backoffLimit=1000))
+    began = sim.now
+    sim.run(240)
+
+    with network.stall(lambda request: request.resource == "jobs" and not watched):
+        ns.patch("Job", "resumed", {"spec": {"suspend": True}})
+        sim.run(20)
+        ns.patch("Job", "resumed", {"spec": {"suspend": False}})
+        resumed = sim.now
+        sim.run(1)
+
+    assert time_of(ended(ns, "untouched", "BadCommand")) - began < 6 * MINUTE
+    assert 5 * MINUTE <= time_of(ended(ns, "resumed", "BadCommand", timeout=400)) - resumed < 6 * MINUTE

@@ -200,3 +200,21 @@ def test_a_pause_does_not_stop_an_ending_that_has_begun(sim, ns, network):
     ns.create(w.job("later", w.exits(42)))
     assert_one_event(ns, "later", "TriageHeld")
     assert_left_alone(ns, "Job", "later")
+
+
+def test_the_gates_own_refusal_is_counted_as_that_and_not_as_an_error_of_the_cluster(sim, ns):
+    """Both Jobs are within the budget when their last looks begin, and only one still is when it comes to write."""
+    for name in ("one", "two"):
+        ns.create(w.job(name, w.invalid_image()))
+    sim.run(5)
+    running = sim.start(on(TYPO), namespace_budget=1)
+    sim.run(10)
+
+    results = {
+        each: running.metric("triage_actions_total", result=each) for each in ("ended", "refused", "held", "error")
+    }
+    assert results == {"ended": 1, "refused": 1, "held": 1, "error": 0}
+    assert running.metric("triage_api_errors_total") == 0
+    assert [each["why"] for each in running.logs(event="will look again")] == [
+        "too many workloads have been ended in the last minute"
+    ]

@@ -129,18 +129,6 @@ SCENES = {
     "Spark, from the driver": Scene("FailGang", spark(WITH_LOGS, w.healthy()), SPARK),
 }
 each_scene = pytest.mark.parametrize("scene", SCENES.values(), ids=SCENES)
-ENDED_TWICE = pytest.mark.xfail(
-    reason="once the driver has failed its verdict is overlooked, and the failed executor ends the gang again",
-    raises=AssertionError,
-    strict=False,  # it depends on which of the two pods the new controller takes first
-)
-each_scene_with_a_crash = pytest.mark.parametrize(
-    "scene",
-    [
-        pytest.param(scene, id=name, marks=[ENDED_TWICE] if name == "Spark, from a failed executor" else [])
-        for name, scene in SCENES.items()
-    ],
-)
 
 
 def nth(number, when):
@@ -179,7 +167,7 @@ def play(sim, ns, running, scene, down_for):
     scene.check(ns, sim.network)
 
 
-@each_scene_with_a_crash
+@each_scene
 def test_after_a_crash_at_any_write_the_next_controller_finishes_the_ending(scene):
     def crash(sim, running, number):
         return sim.network.after(nth(number, succeeded), running.kill)
@@ -201,7 +189,7 @@ def test_when_the_answer_to_any_write_is_lost_the_ending_is_finished_and_counted
     interrupt_each_write(scene, lose, check)
 
 
-@each_scene_with_a_crash
+@each_scene
 def test_a_controller_killed_after_every_write_finishes_the_ending(sim, network, scene):
     ns, running = scene.begin(sim)
     kills = network.after(succeeded, running.kill, times=math.inf)

@@ -1,6 +1,7 @@
 import asyncio
 import ssl
 import time
+from contextlib import asynccontextmanager
 
 import aiohttp
 import pytest
@@ -125,28 +126,68 @@ async def test_a_401_rereads_the_credentials_and_is_tried_once_more(server, clie
     assert len(server.requests) == 4
 
 
-async def test_a_client_certificate_that_is_rotated_in_place_is_used(sign_in, tmp_path):
-    authority, file, shown = trustme.CA(), tmp_path / "client.pem", []
+@asynccontextmanager
+async def secure_server(authority, answer, folder):
+    """Yield a kubeconfig's entry for a server that asks for a client certificate."""
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.verify_mode = ssl.CERT_REQUIRED
     authority.configure_trust(tls)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-
-    async def refuse_the_old(request):
-        [(_, name)] = request.transport.get_extra_info("peercert")["subjectAltName"]
-        shown.append(name)
-        return await reply({}, 401 if name == "old" else 200)(request)
-
-    secure = RawTestServer(refuse_the_old)
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    secure = RawTestServer(answer)
     await secure.start_server(ssl=tls)
     async with secure:
+        yield {"server": f"https://127.0.0.1:{secure.port}", "certificate-authority": str(folder / "ca.pem")}
+
+
+def client_name(request):
+    [(_, name)] = request.transport.get_extra_info("peercert")["subjectAltName"]
+    return name
+
+
+async def test_a_client_certificate_that_is_rotated_in_place_is_used(sign_in, tmp_path):
+    authority, file, shown = trustme.CA(), tmp_path / "client.pem", []
+
+    async def refuse_the_old(request):
+        shown.append(client_name(request))
+        return await reply({}, 401 if shown[-1] == "old" else 200)(request)
+
+    async with secure_server(authority, refuse_the_old, tmp_path) as cluster:
         authority.issue_cert("old").private_key_and_cert_chain_pem.write_to_path(file)
-        cluster = {"server": f"https://127.0.0.1:{secure.port}", "certificate-authority": str(tmp_path / "ca.pem")}
         async with Client(sign_in(cluster, **{"client-certificate": str(file), "client-key": str(file)})) as client:
             authority.issue_cert("new").private_key_and_cert_chain_pem.write_to_path(file)
             await send(client)
     assert shown == ["old", "new"]
+
+
+async def test_the_connections_of_a_replaced_certificate_close_once_no_request_uses_them(sign_in, tmp_path):
+    authority, file, connections, release = trustme.CA(), tmp_path / "client.pem", {}, asyncio.Event()
+
+    async def refuse_the_old(request):
+        name = client_name(request)
+        connections.setdefault(name, set()).add(request.transport)
+        if request.path == "/slow":
+            await release.wait()
+            return await reply({})(request)
+        return await reply({}, 200 if name == newest else 401)(request)
+
+    async def open_connections(expected):
+        async with asyncio.timeout(10):
+            while {name for name, its in connections.items() if not all(each.is_closing() for each in its)} != expected:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+
+    async with secure_server(authority, refuse_the_old, tmp_path) as cluster:
+        authority.issue_cert(newest := "first").private_key_and_cert_chain_pem.write_to_path(file)
+        async with Client(sign_in(cluster, **{"client-certificate": str(file), "client-key": str(file)})) as client:
+            watching = asyncio.create_task(client.request(dict, "GET", "/slow"))
+            await open_connections({"first"})
+            for newest in ("second", "third", "fourth"):
+                authority.issue_cert(newest).private_key_and_cert_chain_pem.write_to_path(file)
+                await send(client)
+            await open_connections({"first", "fourth"})
+            release.set()
+            assert await watching == {}
+            await open_connections({"fourth"})
 
 
 async def test_a_caller_that_needs_every_item_is_told_of_one_that_cannot_be_read(server, client):

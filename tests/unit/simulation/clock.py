@@ -27,9 +27,9 @@ def stamp():
 
 
 @contextmanager
-def paused_loop():
+def paused_loop(start=START):
     """Yield a loop that `time.monotonic` and `datetime.now` follow."""
-    with time_machine.travel(START, tick=False) as traveller:
+    with time_machine.travel(start, tick=False) as traveller:
         loop = Loop(traveller)
         with mock.patch("time.monotonic", loop.time):
             yield loop

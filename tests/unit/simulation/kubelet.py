@@ -73,6 +73,9 @@ class Kubelet(Component):
         for restarts, pause in enumerate(_back_off(10, 300)):
             container = await self._prepare(pod, name)
             started = stamp()
+            if container["command"][0] != "sh":
+                self._fail_to_start(pod, name, container["command"][0])
+                return
             self._event(pod, name, "Started", f"Started container {name}", "Normal")
             self._set_state(pod, name, {"running": {"startedAt": started}}, restartCount=restarts)
             if not (script := _EXIT.search(container["command"][-1])):
@@ -85,6 +88,13 @@ class Kubelet(Component):
             await asyncio.sleep(1)
             self._set_state(pod, name, _waiting("CrashLoopBackOff", f"back-off {pause}s"), lastState=ended)
             await self.retries.wait(pause)
+
+    def _fail_to_start(self, pod, name, program):
+        """The container is not started again, whatever the pod's restartPolicy."""
+        why = f'unable to start container process: exec: "{program}": executable file not found in $PATH: unknown'
+        self._event(pod, name, "Failed", f"Error: {why}")
+        ended = _terminated(128, stamp())["terminated"] | {"reason": "StartError", "message": why}
+        self._set_state(pod, name, {"terminated": ended})
 
     async def _prepare(self, pod, name):
         """Return the container once it has its image and its environment."""

@@ -108,6 +108,10 @@ class Storage:
         metadata |= {"uid": str(uid), "creationTimestamp": stamp(), "generation": 1}
         return self._commit(kind, None, _with_defaults(obj))
 
+    def restore(self, obj):
+        """Store an object that was saved from a real cluster, with its UID and its times."""
+        return self._commit(self.kind_of(obj), None, _copy(obj))
+
     def patch(self, kind, namespace, name, patch, *, status=False, strategic=False):
         old = self.get(kind, namespace, name)
         if strategic and self.kind(kind).custom:

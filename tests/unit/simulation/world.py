@@ -12,7 +12,7 @@ from unittest import mock
 
 from testcluster.controller import policy
 from tests.unit.simulation.builders import plain, with_metadata
-from tests.unit.simulation.clock import paused_loop
+from tests.unit.simulation.clock import START, paused_loop
 from tests.unit.simulation.controller import OWN_NAMESPACE, Controller, connected_to
 from tests.unit.simulation.garbage_collector import GarbageCollector
 from tests.unit.simulation.job_controller import JobController
@@ -25,7 +25,7 @@ from tests.unit.simulation.storage import Storage
 
 
 @contextmanager
-def simulated(seed=0, kinds=INSTALLED_BY_DEFAULT):
+def simulated(seed=0, kinds=INSTALLED_BY_DEFAULT, start=START):
     """Yield a Simulation. It fails if a controller dies, or logs an exception.
 
     The seed sets names, UIDs, latencies and the controller's jitter. The order of the controller's own sets of strings
@@ -35,7 +35,7 @@ def simulated(seed=0, kinds=INSTALLED_BY_DEFAULT):
         stack.callback(random.setstate, random.getstate())
         random.seed(seed)
         stack.enter_context(mock.patch("uuid.uuid4", _seeded_uuid))
-        simulation = Simulation(stack.enter_context(paused_loop()), random.Random(f"cluster {seed}"), kinds)
+        simulation = Simulation(stack.enter_context(paused_loop(start)), random.Random(f"cluster {seed}"), kinds)
         stack.enter_context(connected_to(simulation.network))
         stack.callback(simulation.shut_down)
         yield simulation

@@ -295,3 +295,14 @@ def test_a_job_that_someone_else_has_decided_is_left_as_it_is(sim, ns, network):
 
     completes(ns, "healthy")
     assert_never_touched(network, "decided")
+
+
+def test_a_job_is_not_failed_until_it_has_a_start_time(sim, ns, network):
+    sim.start(on(TYPO))
+    with sim.job_controller.syncing.off():
+        job = ns.create(w.job("train", w.invalid_image()))
+        ns.create(b.owned_by(job, w.pod("adopted", w.invalid_image())))
+        sim.run(60)
+        assert steps(network) == []
+
+    assert ended(ns, "train", TYPO)["jobStarted"]

@@ -143,6 +143,19 @@ def test_the_breaker_stays_closed(sim, count, apart, settings):
     assert running.metric("triage_actions_total", result="held") == 0
 
 
+def test_the_breaker_does_not_hold_a_run_whose_cron_job_has_been_corrected(sim, ns):
+    running = sim.start(on(SECRET, match={"superseded": True}, after="5s"), *RULES)
+    teams(sim, 4)
+    run = b.cron_run(ns, ns.create(w.cron_job("nightly", w.missing_secret())))
+    b.cron_run(ns, ns.create(w.cron_job("uncorrected", w.missing_secret())))
+    sim.wait_for("the breaker", lambda: held(running, "breaker") == 6)
+
+    ns.patch("CronJob", "nightly", {"spec": w.cron_job("nightly", w.missing_secret("right"))["spec"]})
+
+    ended(ns, run, SECRET)
+    assert (endings(running), held(running, "breaker")) == (1, 5)
+
+
 def test_one_teams_many_jobs_are_no_outage(sim, ns):
     sim.start(*RULES)
     names = [f"job-{number}" for number in range(6)]

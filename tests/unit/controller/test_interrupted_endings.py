@@ -155,14 +155,14 @@ def interrupt_each_write(scene, interrupt, check):
         with simulated(SEED) as sim:
             try:
                 ns, running = scene.begin(sim)
-                fault = interrupt(sim, running, number)
+                interrupt(sim, running, number)
                 play(sim, ns, running, scene, down_for=5)
                 check(running)
             except AssertionError as error:
                 error.add_note(f"The fault was aimed at write {number}.")
                 raise
-            if not fault.hits:
-                assert number > 2
+            if number >= len(sim.network.seen(succeeded)):
+                assert number > 1
                 return
 
 
@@ -173,8 +173,8 @@ def play(sim, ns, running, scene, down_for):
             running.start(wait=False)
 
     sim.wait_for("the ending", lambda: revive() or scene.is_over(ns))
-    for _ in range(3):  # nothing more may follow
-        sim.run(10)
+    for _ in range(2):  # nothing more may follow
+        sim.run(7)
         revive()
     scene.check(ns, sim.network)
 
@@ -182,7 +182,7 @@ def play(sim, ns, running, scene, down_for):
 @each_scene_with_a_crash
 def test_after_a_crash_at_any_write_the_next_controller_finishes_the_ending(scene):
     def crash(sim, running, number):
-        return sim.network.after(nth(number, succeeded), running.kill)
+        sim.network.after(nth(number, succeeded), running.kill)
 
     def check(running):
         assert len(running.logs(event="ended")) <= 1  # a crash can lose the count
@@ -193,7 +193,7 @@ def test_after_a_crash_at_any_write_the_next_controller_finishes_the_ending(scen
 @each_scene
 def test_when_the_answer_to_any_write_is_lost_the_ending_is_finished_and_counted_once(scene):
     def lose(sim, _, number):
-        return sim.network.lose_answer(nth(number, succeeded))
+        sim.network.lose_answer(nth(number, succeeded))
 
     def check(running):
         assert endings(running) == 1

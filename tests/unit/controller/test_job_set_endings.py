@@ -4,6 +4,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
+from tests.e2e.faults.checks import sealing
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod, verdict
 from tests.unit.controller.scenario import TYPO, announced, endings, name_of, on, on_exit, steps
 from tests.unit.simulation import builders as b
@@ -135,3 +136,17 @@ def test_a_verdict_on_one_attempt_never_lands_on_the_next(sim, ns, action):
     assert_left_alone(ns, "Job", child)
     assert verdict(ns.get("JobSet", "train"))["pod"] == old
     assert not condition(ns.get("JobSet", "train"), "Failed")
+
+
+def test_a_gangs_ending_does_not_reach_the_attempt_that_it_brings_about(sim, ns, network):
+    sim.start(on(TYPO, "FailGang"))
+    job_set, group = b.job_set(ns, "train", failurePolicy=RESTARTS), {b.POD_GROUP: "train"}
+    culprit = b.child_job(ns, job_set, w.invalid_image(), labels=group)
+    member = b.child_job(ns, job_set, w.healthy(), index=1, labels=group)
+    network.after(sealing, lambda: b.child_job(ns, job_set, w.healthy(), index=2, attempt=1, labels=group))
+
+    for job in (culprit, member):
+        ns.wait_for_condition("Job", job, "Failed")
+
+    assert len({job["metadata"]["creationTimestamp"] for job in ns.list("Job")}) == 1
+    assert_left_alone(ns, "Job", "train-workers-2")

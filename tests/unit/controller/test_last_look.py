@@ -23,6 +23,7 @@ from tests.unit.controller.scenario import (
     time_of,
 )
 from tests.unit.simulation import builders as b
+from tests.unit.simulation.clock import stamp
 
 TIMED = {"timed": "yes"}
 SPARED = "spared"
@@ -311,3 +312,58 @@ def test_a_success_that_the_job_controller_has_yet_to_count_saves_the_job_if_it_
     sim.run(10)
 
     assert bool(condition(ns.get("Job", "train"), "FailureTarget")) == bool(endings(running)) == (not survives)
+
+
+def test_a_success_that_comes_while_the_pod_at_fault_is_being_stopped_saves_the_job(sim, ns):
+    sim.start(on_exit(42))
+    spec = b.with_helper(w.exits(42), stops_in=10) | {"schedulerName": "none"}
+    for name, leader in ((SPARED, "0"), ("control", "1")):
+        ns.create(w.job(name, spec, parallelism=2, **with_success_policy(succeededIndexes=leader)))
+    sim.run(3)
+    for name in (SPARED, "control"):
+        ns.patch("Pod", name_of(ns.pods(name)[1]), {"spec": {"nodeName": "node"}})
+    sim.wait_for("both endings to begin", lambda: len(announced(ns)) == 2)
+
+    sim.job_controller.syncing.off()
+    for name in (SPARED, "control"):
+        finish(ns, ns.pods(name)[0], 0)
+
+    ns.wait_for_condition("Job", "control", "FailureTarget")
+    sim.run(60)
+    assert not condition(ns.get("Job", SPARED), "FailureTarget")
+
+
+def test_a_gang_member_whose_success_has_yet_to_be_counted_is_left_to_complete(sim, ns):
+    sim.start(on(TYPO, "FailGang"))
+    b.gang(ns, "train", jobs=dict.fromkeys((SPARED, "control"), w.healthy()))
+    sim.run(3)
+
+    with sim.job_controller.syncing.off():
+        finish(ns, only_pod(ns, SPARED), 0)
+        b.gang(ns, "train", pods={"culprit": w.invalid_image()})
+        ns.wait_for_phase("culprit", "Failed")
+
+    ended(ns, "control", TYPO)
+    completes(ns, SPARED)
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_failure_that_arrives_with_an_old_stamp_is_checked_against_later_events(sim, ns, network, progress):
+    running = sim.start(on(SECRET, after="5s"))
+    sim.kubelet.retries.off()
+    pod = ns.create(w.pod("train", w.missing_secret_volume()))
+    sim.run(10)
+    old = stamp()
+    sim.run(20)
+
+    def fall_behind():
+        network.stall(watching("events"))
+        if progress:
+            ns.record_event(pod, "Pulling", "Pulling image", container="main", type_="Normal")
+
+    network.before(lambda request: not request.watch, fall_behind)
+    [failure] = ns.events("train", reason="FailedMount")
+    ns.patch("Event", name_of(failure), {"count": 2, "lastTimestamp": old})
+    sim.run(10)
+
+    assert endings(running) == (not progress)

@@ -9,9 +9,9 @@ _FIELD = re.compile(r"([\w.]+)(!=|==|=)(.*)")
 
 def selects(obj, labels="", fields=""):
     own = obj["metadata"].get("labels", {})
-    return all(_has_label(own, term.strip()) for term in _TERM.findall(labels)) and all(
-        _has_field(obj, term) for term in fields.split(",") if term
-    )
+    if labels and not all(_has_label(own, term.strip()) for term in _TERM.findall(labels)):
+        return False
+    return not fields or all(_has_field(obj, term) for term in fields.split(","))
 
 
 def _has_label(labels, term):

@@ -21,6 +21,11 @@ from triage.explain.targets import TYPES, Selection, parse_selector, parse_targe
 from triage.policy.reading import read_paths
 from triage.text import printable
 
+_HELP = f"""Say what is wrong, the fix, and which rule would do what and when, or why a workload died.
+
+TYPE is one of {", ".join(TYPES)}. With no name, it prints a table of all that is wrong. It changes nothing.
+"""
+
 
 def _time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
     if value is None:
@@ -38,7 +43,7 @@ def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
     return [word for word in TYPES if word.startswith(start)]
 
 
-@click.command(short_help="Say why pods and Jobs are stuck or failed.")
+@click.command(short_help="Say why pods and Jobs are stuck or failed.", help=_HELP)
 @click.argument("words", metavar="[TYPE/NAME]...", nargs=-1, shell_complete=_types)
 @click.option("--namespace", "-n", metavar="NS", help="By default the context's own, or all of a dump's.")
 @click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
@@ -71,10 +76,6 @@ def explain(
     kubeconfig: str | None,
     context: str | None,
 ) -> None:
-    """Say what is wrong, the fix, and which rule would do what and when, or why a workload died.
-
-    TYPE is pod, job, cronjob or jobset. With no name, it prints a table of all that is wrong. It changes nothing.
-    """
     try:
         targets, _ = parse_targets(words), selector and parse_selector(selector)
     except ValueError as error:

@@ -39,6 +39,9 @@ def caveats(
 
 def _assumptions(plan: Plan, scope: Scope, *, live: bool) -> Iterator[str]:
     snapshot = plan.snapshot
+    if plan.depends_on_owners and snapshot.unseen:
+        remedy = "with your rights, so the controller may know more" if live else "in the dump"
+        yield f"A rule on ownerKinds may apply, but what owns a {snapshot.unseen.target.kind} cannot be seen {remedy}."
     if snapshot.assumed is None:
         return
     if snapshot.assumed is snapshot.job and not live:

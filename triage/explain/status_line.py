@@ -35,7 +35,7 @@ def _job(job: Job) -> str:
     if job.successful:
         return "has completed"
     if job.suspended:
-        return "is suspended, and starts no pods until a person or a queue such as Kueue resumes it"
+        return "is suspended, and starts no pods until a person or a queue resumes it"
     counts = {"ready": job.status.ready, "not ready": job.status.active - job.status.ready}
     counts |= {"succeeded": job.succeeded, "failed": job.failed}
     pods = ", ".join(f"{count(number, 'pod')} {state}" for state, number in counts.items() if number > 0)

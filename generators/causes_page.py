@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from generators.cause_descriptions import DESCRIPTIONS
 from triage.diagnosis.causes import CAUSES, Category
-from triage.diagnosis.messages import CATALOGUE, Names, classification
+from triage.diagnosis.messages import Names, classification
 from triage.diagnosis.model import diagnosis_of
 from triage.durations import format_duration
 from triage.objects import Pod
@@ -68,7 +69,7 @@ def page() -> str:
         if causes:
             lines += ["| Cause | Symptom | Fix | By default |", "|---|---|---|---|"]
             for cause in causes:
-                cells = f"`{cause}`", CATALOGUE[cause].symptom, CATALOGUE[cause].advice, _default_action(cause, scope)
+                cells = f"`{cause}`", *DESCRIPTIONS[cause], _default_action(cause, scope)
                 lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
             lines.append("")
     return "\n".join(lines) + TAIL

@@ -4,8 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from triage.diagnosis.causes import CATEGORY_OF, Category
-from triage.diagnosis.messages.catalogue import CATALOGUE, UNKNOWN_FIX
-from triage.diagnosis.messages.fixes import render
+from triage.diagnosis.messages.fixes import FIXES, FIXES_WITHOUT_SUBJECT, UNKNOWN_FIX, render
 from triage.diagnosis.messages.masking import MARK, MAX_LENGTH, Masked, mask
 from triage.diagnosis.messages.model import Classification, Names, Stage
 from triage.diagnosis.messages.tables import TABLES
@@ -13,7 +12,6 @@ from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
 from triage.text import printable
 
 _NAME_LIMIT = 253
-_UNRECOGNISED = Entry(UNKNOWN)
 
 
 @lru_cache(maxsize=2048)
@@ -27,18 +25,16 @@ def classify(stage: Stage, reason: str, message: str, names: Names) -> Classific
         subject = "/".join(found[field] for field in ("name", "key") if field in found) or found.get("volume", "")
     cause = entry.cause or _as_cause(reason)
     category = CATEGORY_OF.get(entry.cause, Category.UNKNOWN)
-    fix = entry.fix or (CATALOGUE[entry.cause].fix if entry.cause else UNKNOWN_FIX)
+    fix = entry.fix or FIXES.get(entry.cause, UNKNOWN_FIX)
     return Classification(category, cause, render(fix, names, subject, found), subject, entry.vague)
 
 
 def classification(cause: str, names: Names, subject: str = "") -> Classification:
-    """Return the finding for a cause that shows in an object's structure rather than in a message."""
+    """Classify a cause that shows in an object's structure rather than in a message."""
     subject = printable(subject, _NAME_LIMIT)
-    if cause not in CATALOGUE:
-        return Classification(Category.UNKNOWN, _as_cause(cause), render(UNKNOWN_FIX, names, subject, {}), subject)
-    description = CATALOGUE[cause]
-    fix = description.advice if "{subject}" in description.fix and not subject else description.fix
-    return Classification(CATEGORY_OF[cause], cause, render(fix, names, subject, {}), subject)
+    fixes = FIXES if subject else FIXES | FIXES_WITHOUT_SUBJECT
+    fix = render(fixes.get(cause, UNKNOWN_FIX), names, subject, {})
+    return Classification(CATEGORY_OF.get(cause, Category.UNKNOWN), _as_cause(cause), fix, subject)
 
 
 def lookup(stage: Stage, reason: str, message: str) -> tuple[Entry, dict[str, str]]:
@@ -53,7 +49,7 @@ def lookup(stage: Stage, reason: str, message: str) -> tuple[Entry, dict[str, st
         found = _search(entry.pattern, entry.named, masked)
         if found is not None:
             return entry, (context or {}) | found
-    return _UNRECOGNISED, context or {}
+    return Entry(UNKNOWN), context or {}
 
 
 def _blames_by_text(entry: Entry) -> bool:

@@ -1,7 +1,51 @@
-"""Fills the names into a fix."""
+"""The usual fix for each cause, and how names are filled into a fix."""
 
 from triage.diagnosis.messages.model import Names
 from triage.text import printable
+
+UNKNOWN_FIX = "Read the message and the events in kubectl describe, since this error is not a known one."
+FIXES = {
+    "InvalidImageName": (
+        "Correct the name of {image}: it must read registry/name:tag, with a lower-case name and no URL scheme."
+    ),
+    "ErrImageNeverPull": "Load {image} onto the node, or set imagePullPolicy to IfNotPresent.",
+    "ImageNotFound": "Correct the name and tag of {image}, or push it to the registry.",
+    "ImagePullDenied": "Check the name of {image}, and {credentials}.",
+    "MissingSecret": "Create Secret {ns}{subject}, or mark the reference optional.",
+    "MissingConfigMap": "Create ConfigMap {ns}{subject}, or mark the reference optional.",
+    "MissingKey": "Add key {subject} to the Secret or ConfigMap, or correct its name in the pod.",
+    "MissingVolumeClaim": "Create PersistentVolumeClaim {ns}{subject}, or correct the volume's claimName.",
+    "InvalidVolume": "Correct the settings of {volume}, as the message describes.",
+    "InvalidContainerConfig": "Correct the setting of {container} that the message names.",
+    "BadCommand": "Set the command of {container} to a program that is in {image} and may be executed.",
+    "PodRejected": "Correct the part of the pod template that the message names, and create the Job again.",
+    "RegistryUnavailable": (
+        "Wait, or check that the registry of {image} is up, reachable from the node and not limiting pulls."
+    ),
+    "VolumeUnavailable": "Wait, or ask a cluster administrator to check why the node cannot set up {volume}.",
+    "SandboxFailed": "Wait, or ask a cluster administrator to check the node's network plugin and container runtime.",
+    "RuntimeFailure": "Wait, or ask a cluster administrator to check why the node cannot start {container}.",
+    "AdmissionUnavailable": "Wait, or ask a cluster administrator to check the API server and its admission webhooks.",
+    "ExitCode": "Read the logs of {container} to see why it exited with code {subject}.",
+    "OOMKilled": "Raise the memory limit of {container}, or make the program use less memory.",
+    "StorageLimitExceeded": "Raise the ephemeral-storage limits of the pod's containers, or write less to local disk.",
+    "Evicted": "Run the pod again, and if its node ran short of memory or disk, request as much as the pod uses.",
+    "Preempted": "Run the pod again, with a higher priority if it should not give way to others.",
+    "NodeShutdown": "Run the pod again, since its node shut down or went away.",
+    "NodeRejected": "Run the pod again, and if it sets nodeName, let the scheduler choose the node instead.",
+    "GangTimeout": "Run the gang again when its queue has room, make it smaller, or raise placeholderTimeoutInSeconds.",
+    "Unschedulable": (
+        "Wait for room, or check that some node can meet the pod's requests, selectors, tolerations and volumes."
+    ),
+    "Gated": "Wait for the controller that set scheduling gate {subject} to release the pod.",
+    "Queued": "Wait for the pod's turn, or check that scheduler {subject} is running.",
+    "QuotaExceeded": "Wait for other pods in {namespace} to finish, request less, or have the quota raised.",
+}
+FIXES_WITHOUT_SUBJECT = {
+    "ExitCode": "Read the container's logs to see why the program failed.",
+    "Gated": "Wait for the controller that set the scheduling gate to release the pod.",
+    "Queued": "Wait for the pod's turn, or check that its scheduler is running.",
+}
 
 
 def render(template: str, names: Names, subject: str, found: dict[str, str]) -> str:

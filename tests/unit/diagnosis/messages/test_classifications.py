@@ -1,7 +1,9 @@
 import pytest
 
+from generators.cause_descriptions import DESCRIPTIONS
 from triage.diagnosis.causes import CATEGORY_OF, Category
-from triage.diagnosis.messages import CATALOGUE, Classification, Names, Stage, classification, classify
+from triage.diagnosis.messages import Classification, Names, Stage, classification, classify
+from triage.diagnosis.messages.fixes import FIXES
 from triage.diagnosis.messages.masking import MAX_LENGTH
 
 NAMES = Names("ml", "main", "app:1")
@@ -94,18 +96,18 @@ def test_control_characters_stay_out_of_the_fix():
     assert classify(Stage.CONFIG, "Failed", 'secret "\x1b[31mdb\u202e" not found', NAMES).subject == "db"
 
 
-def test_the_catalogue_describes_every_cause():
-    assert list(CATALOGUE) == list(CATEGORY_OF)
-    for description in CATALOGUE.values():
+def test_every_cause_has_a_fix_and_a_description():
+    assert list(FIXES) == list(DESCRIPTIONS) == list(CATEGORY_OF)
+    for description in DESCRIPTIONS.values():
         assert description.symptom.endswith(".")
         assert description.advice.endswith(".")
         assert "{" not in description.symptom + description.advice
 
 
-def test_a_finding_from_structure():
+def test_a_cause_that_shows_in_structure():
     fix = "Read the logs of container main to see why it exited with code 42."
     assert classification("ExitCode", NAMES, "42") == Classification(Category.CONTAINER, "ExitCode", fix, "42")
-    assert classification("Queued", NAMES).fix == CATALOGUE["Queued"].advice
+    assert classification("Queued", NAMES).fix == DESCRIPTIONS["Queued"].advice
     assert classification("Odd one", NAMES).category is Category.UNKNOWN
     for cause, category in CATEGORY_OF.items():
         assert classification(cause, Names(), "x").category is category

@@ -16,7 +16,7 @@ class Entry(NamedTuple):
 
     cause: str
     pattern: str = ""  # empty fits any message
-    fix: str = ""  # empty takes the catalogue's; `fixes.render` lists the fields
+    fix: str = ""  # If this is empty, the cause's usual fix is used. `fixes.render` lists the fields.
     reasons: tuple[str, ...] = ()  # patterns, one of which the reason must match in full; empty fits any reason
     named: str = ""  # a captured name must match this in full
     vague: bool = False

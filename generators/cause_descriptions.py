@@ -1,161 +1,129 @@
-"""Each cause's symptom and fix."""
+"""What docs/causes.md says about each cause."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Description(NamedTuple):
-    symptom: str  # what kubectl shows
-    advice: str  # the fix in general, for the docs
-    fix: str  # the fix with names (see `fixes.render`), where a table entry has none of its own
+    symptom: str  # This is what kubectl shows.
+    advice: str  # This is the fix in general. The one with names in it is in triage/diagnosis/messages/fixes.py.
 
 
-UNKNOWN_FIX = "Read the message and the events in kubectl describe, since this error is not a known one."
-
-CATALOGUE: Mapping[str, Description] = {
+# Generating fails if a cause is missing here.
+DESCRIPTIONS = {
     "InvalidImageName": Description(
         "The pod's status is `InvalidImageName`.",
         "Write the image as registry/name:tag, with a lower-case name, no spaces and no URL scheme.",
-        "Correct the name of {image}: it must read registry/name:tag, with a lower-case name and no URL scheme.",
     ),
     "ErrImageNeverPull": Description(
         "The pod's status is `ErrImageNeverPull`.",
         "Load the image onto the node, or set imagePullPolicy to IfNotPresent.",
-        "Load {image} onto the node, or set imagePullPolicy to IfNotPresent.",
     ),
     "ImageNotFound": Description(
         '`ErrImagePull` or `ImagePullBackOff`, with "not found", "manifest unknown" or "no match for platform".',
         "Correct the image's name and tag, or push it for the node's platform.",
-        "Correct the name and tag of {image}, or push it to the registry.",
     ),
     "ImagePullDenied": Description(
         '`ErrImagePull` or `ImagePullBackOff`, with 401, 403 or "access denied".',
         "Check the image's name, and give the pod a pull Secret with a login that may read it.",
-        "Check the name of {image}, and {credentials}.",
     ),
     "MissingSecret": Description(
         '`CreateContainerConfigError` or a `FailedMount` event, with "secret ... not found".',
         "Create the Secret in the pod's namespace, or mark the reference optional.",
-        "Create Secret {ns}{subject}, or mark the reference optional.",
     ),
     "MissingConfigMap": Description(
         '`CreateContainerConfigError` or a `FailedMount` event, with "configmap ... not found".',
         "Create the ConfigMap in the pod's namespace, or mark the reference optional.",
-        "Create ConfigMap {ns}{subject}, or mark the reference optional.",
     ),
     "MissingKey": Description(
         '`CreateContainerConfigError` with "couldn\'t find key", or a `FailedMount` event about a non-existent key.',
         "Add the key to the Secret or ConfigMap, or correct its name in the pod.",
-        "Add key {subject} to the Secret or ConfigMap, or correct its name in the pod.",
     ),
     "MissingVolumeClaim": Description(
         'The pod stays `Pending`, with "persistentvolumeclaim ... not found".',
         "Create the PersistentVolumeClaim in the pod's namespace, or correct the volume's claimName.",
-        "Create PersistentVolumeClaim {ns}{subject}, or correct the volume's claimName.",
     ),
     "InvalidVolume": Description(
         'The pod stays in `ContainerCreating`, with a `FailedMount` event such as "hostPath type check failed".',
         "Correct the volume's path, type or mode, or create what it refers to.",
-        "Correct the settings of {volume}, as the message describes.",
     ),
     "InvalidContainerConfig": Description(
         "`CreateContainerConfigError` or `CreateContainerError` about the user, working directory or environment.",
         "Correct the container's setting that the message names, such as runAsUser or workingDir.",
-        "Correct the setting of {container} that the message names.",
     ),
     "BadCommand": Description(
         '`StartError` or `RunContainerError`, with "executable file not found" or "permission denied".',
         "Set the container's command to a program that is in the image and may be executed.",
-        "Set the command of {container} to a program that is in {image} and may be executed.",
     ),
     "PodRejected": Description(
         'The Job has no pods, and `FailedCreate` events say "forbidden", "invalid" or "denied the request".',
         "Create the ServiceAccount or class that is missing, or change the pod template to meet the policy.",
-        "Correct the part of the pod template that the message names, and create the Job again.",
     ),
     "RegistryUnavailable": Description(
         "`ErrImagePull` or `ImagePullBackOff`, with a time-out, a DNS or TLS error, 429 or a 5xx status.",
         "Wait, or check that the registry is up, reachable from the node and not limiting pulls.",
-        "Wait, or check that the registry of {image} is up, reachable from the node and not limiting pulls.",
     ),
     "VolumeUnavailable": Description(
         "The pod stays in `ContainerCreating`, with `FailedMount` or `FailedAttachVolume` events.",
         "Wait, or ask a cluster administrator to check the volume's storage and its driver on the node.",
-        "Wait, or ask a cluster administrator to check why the node cannot set up {volume}.",
     ),
     "SandboxFailed": Description(
         "The pod stays in `ContainerCreating`, with `FailedCreatePodSandBox` or `NetworkNotReady` events.",
-        "Wait, or ask a cluster administrator to check the node's network plugin and container runtime.",
         "Wait, or ask a cluster administrator to check the node's network plugin and container runtime.",
     ),
     "RuntimeFailure": Description(
         "`CreateContainerError`, `RunContainerError` or a failed pull, with a time-out or a fault of the node.",
         "Wait, or ask a cluster administrator to check the node's container runtime and disk.",
-        "Wait, or ask a cluster administrator to check why the node cannot start {container}.",
     ),
     "AdmissionUnavailable": Description(
         'The Job has no pods, and `FailedCreate` events say "failed calling webhook" or show a time-out.',
-        "Wait, or ask a cluster administrator to check the API server and its admission webhooks.",
         "Wait, or ask a cluster administrator to check the API server and its admission webhooks.",
     ),
     "ExitCode": Description(
         "The pod's status is `Error` or `CrashLoopBackOff`, and a container has a non-zero exit code.",
         "Read the container's logs to see why the program failed.",
-        "Read the logs of {container} to see why it exited with code {subject}.",
     ),
     "OOMKilled": Description(
         "The pod's status is `OOMKilled`, usually with exit code 137.",
         "Raise the container's memory limit, or make the program use less memory.",
-        "Raise the memory limit of {container}, or make the program use less memory.",
     ),
     "StorageLimitExceeded": Description(
         "The pod is `Evicted` for exceeding its own ephemeral storage or emptyDir limit.",
         "Raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write less to local disk.",
-        "Raise the ephemeral-storage limits of the pod's containers, or write less to local disk.",
     ),
     "Evicted": Description(
         "The pod is `Evicted`, or has a `DisruptionTarget` condition from a drain or a taint.",
-        "Run the pod again, and if its node ran short of memory or disk, request as much as the pod uses.",
         "Run the pod again, and if its node ran short of memory or disk, request as much as the pod uses.",
     ),
     "Preempted": Description(
         "The pod has a `DisruptionTarget` condition from the scheduler, or the status `Preempting`.",
         "Run the pod again, with a higher priority if it should not give way to others.",
-        "Run the pod again, with a higher priority if it should not give way to others.",
     ),
     "NodeShutdown": Description(
         "The pod's status is `Terminated`, `NodeShutdown` or `NodeLost`.",
-        "Run the pod again, since its node shut down or went away.",
         "Run the pod again, since its node shut down or went away.",
     ),
     "NodeRejected": Description(
         "The pod's status is `OutOfcpu`, `NodeAffinity`, `UnexpectedAdmissionError` or the like.",
         "Run the pod again, and if it sets nodeName, let the scheduler choose the node instead.",
-        "Run the pod again, and if it sets nodeName, let the scheduler choose the node instead.",
     ),
     "GangTimeout": Description(
         "The pod's status is `ResourceReservationTimeout`.",
-        "Run the gang again when its queue has room, make it smaller, or raise placeholderTimeoutInSeconds.",
         "Run the gang again when its queue has room, make it smaller, or raise placeholderTimeoutInSeconds.",
     ),
     "Unschedulable": Description(
         "The pod stays `Pending`, with `FailedScheduling` events.",
         "Wait for room, or check that some node can meet the pod's requests, selectors, tolerations and volumes.",
-        "Wait for room, or check that some node can meet the pod's requests, selectors, tolerations and volumes.",
     ),
     "Gated": Description(
         "The pod's status is `SchedulingGated`.",
         "Wait for the controller that set the scheduling gate to release the pod.",
-        "Wait for the controller that set scheduling gate {subject} to release the pod.",
     ),
     "Queued": Description(
         "The pod stays `Pending`, with no node and no word from a scheduler.",
         "Wait for the pod's turn, or check that its scheduler is running.",
-        "Wait for the pod's turn, or check that scheduler {subject} is running.",
     ),
     "QuotaExceeded": Description(
         'The Job lacks pods, and `FailedCreate` events say "exceeded quota".',
         "Wait for other pods in the namespace to finish, request less, or have the quota raised.",
-        "Wait for other pods in {namespace} to finish, request less, or have the quota raised.",
     ),
 }

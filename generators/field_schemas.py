@@ -5,9 +5,10 @@ from enum import Enum, auto
 from typing import Any
 
 from generators.constraints import TRANSLATIONS
+from generators.field_descriptions import DEFAULTS, DESCRIPTIONS, IGNORED
 from triage import durations
 from triage.policy.reading import exit_codes, fields, regexes
-from triage.policy.reading.fields import Constraint, Field, Key
+from triage.policy.reading.fields import Constraint, Field, FixedMap
 
 Schema = dict[str, Any]
 
@@ -17,8 +18,8 @@ class Dialect(Enum):
     CRD = auto()  # A CRD takes Kubernetes' structural subset of OpenAPI 3, with rules in CEL.
 
 
-def schema_of(field: Field[Any], dialect: Dialect) -> Schema:
-    """Raise TypeError for a type of field that is missing here."""
+def schema_of(field: Field[Any], dialect: Dialect, name: str = "") -> Schema:
+    """Describe the field called `name`. Raise TypeError for a type of field that is missing here."""
     match field:
         case fields.Text():
             schema = {"type": "string", "maxLength": field.longest} | _unless(field.may_be_empty, minLength=1)
@@ -39,17 +40,16 @@ def schema_of(field: Field[Any], dialect: Dialect) -> Schema:
             return {}
         case fields.ListOf():
             schema = {"type": "array", "maxItems": field.longest} | _unless(field.may_be_empty, minItems=1)
-            return _constrained(schema | {"items": schema_of(field.item, dialect)}, field.constraints, dialect)
+            return _constrained(schema | {"items": schema_of(field.item, dialect, name)}, field.constraints, dialect)
         case fields.MapOf():
             schema = {"type": "object", "minProperties": 1, "maxProperties": field.longest}
             schema |= _unless(dialect is Dialect.CRD, propertyNames=schema_of(field.key, dialect))
-            return schema | {"additionalProperties": _keeping_null(schema_of(field.value, dialect), dialect)}
+            return schema | {"additionalProperties": _keeping_null(schema_of(field.value, dialect, name), dialect)}
         case fields.FixedMap():
-            required = [name for name, key in field.keys.items() if key.required]
-            schema = {"type": "object"} | _unless(not required, required=required)
+            schema = {"type": "object"} | _unless(not field.required, required=list(field.required))
             schema |= _unless(field.may_be_empty, minProperties=1)
             schema |= _unless(dialect is Dialect.CRD, additionalProperties=False)
-            schema["properties"] = {name: _property(key, dialect) for name, key in field.keys.items()}
+            schema["properties"] = {key: _property(field, name, key, dialect) for key in field.keys}
             return _constrained(schema, field.constraints, dialect)
     raise TypeError(f"{type(field).__name__} has no schema")
 
@@ -71,13 +71,15 @@ def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dia
     return schema | {"allOf": schemas} if schemas else schema
 
 
-def _property(key: Key, dialect: Dialect) -> Schema:
-    schema = {"description": key.description} | schema_of(key.field, dialect)
-    if key.default is not None:
-        schema["default"] = key.default
-    if key.may_be_null and dialect is Dialect.JSON_SCHEMA and "type" in schema:
+def _property(parent: FixedMap[Any], parent_name: str, key: str, dialect: Dialect) -> Schema:
+    field = parent.keys[key]
+    description = IGNORED if isinstance(field, fields.Ignored) else DESCRIPTIONS[parent_name][key]
+    schema = {"description": description} | schema_of(field, dialect, key)
+    if (parent_name, key) in DEFAULTS:
+        schema["default"] = DEFAULTS[parent_name, key]
+    if key in parent.nullable and dialect is Dialect.JSON_SCHEMA and "type" in schema:
         return schema | {"type": [schema["type"], "null"]}
-    return schema if key.required or key.may_be_null else _keeping_null(schema, dialect)
+    return schema if key in parent.required or key in parent.nullable else _keeping_null(schema, dialect)
 
 
 def _keeping_null(schema: Schema, dialect: Dialect) -> Schema:

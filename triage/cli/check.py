@@ -7,7 +7,8 @@ import click
 from triage.plurals import count
 from triage.policy.lint import lint
 from triage.policy.model import Problem
-from triage.policy.reading import read_bytes, read_paths, refuse_duplicates
+from triage.policy.reading import read_paths, read_text
+from triage.policy.reading.files import refuse_duplicates
 from triage.yaml.nodes import MAX_FILE_BYTES
 
 
@@ -26,7 +27,7 @@ def check(paths: tuple[str, ...], strict: bool) -> None:
     sources = read_paths([Path(path) for path in paths if path != "-"])
     if "-" in paths:
         with click.open_file("-", "rb") as stdin:
-            sources = refuse_duplicates([*sources, read_bytes(stdin.read(MAX_FILE_BYTES + 1), "<stdin>")])
+            sources = refuse_duplicates([*sources, read_text(stdin.read(MAX_FILE_BYTES + 1), "<stdin>")])
     policies = [policy for source in sources for policy in source.policies]
     errors = [error for source in sources for error in source.errors]
     warnings = lint(policies)

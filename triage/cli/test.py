@@ -83,7 +83,7 @@ def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
         return
     library = Library(sources)
     namespace = suite.namespace or _usual_namespace(file, library)
-    for case in suite.cases:
+    for case in suite.tests:
         place = f"{source}:{case.line}: {printable(case.name)}"
         try:
             failure = run_case(case, library, file.parent, namespace)

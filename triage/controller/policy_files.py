@@ -8,7 +8,7 @@ import structlog
 
 from triage.policy.library import Library
 from triage.policy.model import Loaded, Problem
-from triage.policy.reading import fingerprint, read_paths
+from triage.policy.reading import file_search, read_paths
 
 # Polling sees a mounted ConfigMap's symlink swap, and works on every file system. A poll is only a few stat calls.
 POLL_SECONDS = 0.5
@@ -24,7 +24,7 @@ def log_problems(errors: Sequence[Problem]) -> None:
 class PolicyFiles:
     def __init__(self, paths: Sequence[Path], library: Library) -> None:
         self._paths, self._library = paths, library
-        self._fingerprint = fingerprint(paths)
+        self._loaded_files = file_search.find(paths)
         self._sources: set[str] = set()
 
     def load(self) -> list[Problem]:
@@ -32,15 +32,15 @@ class PolicyFiles:
         return self._apply(read_paths(self._paths))
 
     async def run(self, on_change: Callable[[], None]) -> None:
-        previous = self._fingerprint
+        previous = self._loaded_files
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            current = await asyncio.to_thread(fingerprint, self._paths)
+            current = await asyncio.to_thread(file_search.find, self._paths)
             # A file that is half written may be valid and lack its Skip, so it must first stand still for one poll.
-            if current == previous != self._fingerprint:
+            if current == previous != self._loaded_files:
                 loaded = await asyncio.to_thread(read_paths, self._paths)
-                if await asyncio.to_thread(fingerprint, self._paths) == current:
-                    self._fingerprint = current
+                if await asyncio.to_thread(file_search.find, self._paths) == current:
+                    self._loaded_files = current
                     errors = self._apply(loaded)
                     log_problems(errors)
                     log.info("policies reloaded", files=len(loaded), errors=len(errors))

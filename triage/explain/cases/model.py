@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-NOTHING = "None"  # in an expectation: no rule, or no action
+NOTHING = "None"  # A case writes this word to expect no rule or no action.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +37,15 @@ class Case:
     name: str
     line: int
     given: Given
-    after: timedelta
     expect: Mapping[str, str]
+    after: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    cases: tuple[Case, ...]
-    rules: tuple[str, ...]  # relative to the file; with none, its whole folder is read
-    namespace: str
+    tests: tuple[Case, ...]
+    rules: tuple[str, ...] = ()  # These paths are relative to the file. With none, its whole folder is read.
+    namespace: str = ""
 
 
 class CaseError(Exception):

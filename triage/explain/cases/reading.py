@@ -3,27 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.explain.cases.model import NOTHING, Case, Given, Suite
 from triage.plan.model import Outcome
 from triage.policy.model import Action
-from triage.policy.reading.fields import (
-    Choice,
-    Constraint,
-    Count,
-    Duration,
-    FixedMap,
-    Flag,
-    Key,
-    ListOf,
-    MapOf,
-    Place,
-    Text,
-)
+from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, MapOf, Place, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
 from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems
@@ -34,7 +20,6 @@ from triage.yaml.parsing import parse
 _FILE_NAME = re.compile(r"[^.#~].*[._]test\.ya?ml", re.IGNORECASE)
 _MOST_CASES = 1000
 _PATH = Text(4096, r"[^\x00]*", "a path")
-_CAUSE = Choice("cause", [*CATEGORY_OF, Category.UNKNOWN])
 _LABELS = MapOf(LABEL_KEY, Text(MAX_NAME, may_be_empty=True))
 _NUMBER = Count(may_be_zero=True)
 
@@ -50,33 +35,29 @@ def _mixes_forms(given: Node) -> Iterator[int]:
         yield from (line for key, line in given.key_lines.items() if key in stray)
 
 
-def _given(values: dict[str, Any], line: int) -> Given:
-    return Given(**{re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", key): each for key, each in values.items()})
-
-
 _GIVEN = FixedMap(
     {
-        "cause": Key(_CAUSE, "The fault."),
-        "exitCode": Key(Count(digits=3), "The container's exit code."),
-        "reason": Key(REASON, "Kubernetes' own reason."),
-        "message": Key(Text(4096), "Kubernetes' message, or the container's termination message."),
-        "container": Key(DNS_LABEL, "The container at fault."),
-        "containerType": Key(Choice("container type", ("main", "init", "sidecar")), "What kind of container it is."),
-        "restartPolicy": Key(Choice("restart policy", ("Never", "OnFailure", "Always")), "The pod's."),
-        "restarts": Key(_NUMBER, "The container's restarts."),
-        "failedPods": Key(_NUMBER, "The Job's failed pods."),
-        "othersStarted": Key(Flag(), "Whether another pod of the Job is ready."),
-        "superseded": Key(Flag(), "Whether the CronJob's pod template has changed."),
-        "owners": Key(ListOf(KIND, may_be_empty=True), "The kinds that own the pod, nearest first."),
-        "requests": Key(ListOf(RESOURCE_NAME), "The resources that the pod requests."),
-        "labels": Key(_LABELS, "The pod's labels."),
-        "annotations": Key(MapOf(LABEL_KEY, Text(4096, may_be_empty=True)), "The pod's annotations."),
-        "namespace": Key(DNS_LABEL, "The pod's namespace."),
-        "namespaceLabels": Key(_LABELS, "The namespace's labels."),
-        "dump": Key(_PATH, "A file of `kubectl get` output, in place of the fields above."),
-        "object": Key(Text(320), "The workload in the dump, as TYPE/NAME."),
+        "cause": Choice("cause", [*CATEGORY_OF, Category.UNKNOWN]),
+        "exitCode": Count(digits=3),
+        "reason": REASON,
+        "message": Text(4096),
+        "container": DNS_LABEL,
+        "containerType": Choice("container type", ("main", "init", "sidecar")),
+        "restartPolicy": Choice("restart policy", ("Never", "OnFailure", "Always")),
+        "restarts": _NUMBER,
+        "failedPods": _NUMBER,
+        "othersStarted": Flag(),
+        "superseded": Flag(),
+        "owners": ListOf(KIND, may_be_empty=True),
+        "requests": ListOf(RESOURCE_NAME),
+        "labels": _LABELS,
+        "annotations": MapOf(LABEL_KEY, Text(4096, may_be_empty=True)),
+        "namespace": DNS_LABEL,
+        "namespaceLabels": _LABELS,
+        "dump": _PATH,
+        "object": Text(320),
     },
-    _given,
+    Given,
     constraints=[
         Constraint("give a cause, an exitCode or a dump", _names_no_fault),
         Constraint("object needs a dump, and a dump takes only object and cause beside it", _mixes_forms),
@@ -85,39 +66,30 @@ _GIVEN = FixedMap(
 )
 _EXPECT = FixedMap(
     {
-        "rule": Key(Text(200), "The rule that decides, as <policy>/<rule>, or None."),
-        "action": Key(Choice("action", [*Action, NOTHING]), "What has been done by then, or None.", required=True),
-        "effect": Key(Choice("effect", [*(each for each in Action if each.ends), NOTHING]), "The narrowed ending."),
-        "outcome": Key(Choice("outcome", list(Outcome)), "What the rule comes to in the end."),
-        "cause": Key(Text(MAX_NAME), "The diagnosis' cause, or None."),
+        "rule": Text(200),
+        "action": Choice("action", [*Action, NOTHING]),
+        "effect": Choice("effect", [*(each for each in Action if each.ends), NOTHING]),
+        "outcome": Choice("outcome", list(Outcome)),
+        "cause": Text(MAX_NAME),
     },
-    lambda values, _: values,
+    dict[str, str],
+    required=["action"],
 )
 _CASE = FixedMap(
-    {
-        "name": Key(Text(200), "What the case shows.", required=True),
-        "given": Key(_GIVEN, "The fault.", required=True),
-        "after": Key(Duration(), "How long the fault has lasted."),
-        "expect": Key(_EXPECT, "What the policies make of it.", required=True),
-    },
-    lambda values, line: Case(
-        values["name"], line, values["given"], values.get("after", timedelta(0)), values["expect"]
-    ),
+    {"name": Text(200), "given": _GIVEN, "after": Duration(), "expect": _EXPECT},
+    Case,
+    required=["name", "given", "expect"],
+    with_line=True,
     advice=dict.fromkeys(_GIVEN.keys, "it belongs inside given")
     | dict.fromkeys(("rule", "action"), "it belongs inside expect"),
 )
 _SUITE = FixedMap(
-    {
-        "tests": Key(ListOf(_CASE, _MOST_CASES), "The cases.", required=True),
-        "rules": Key(ListOf(_PATH), "The policy files and folders under test."),
-        "namespace": Key(DNS_LABEL, "The namespace of the cases that name none."),
-    },
-    lambda values, _: Suite(values["tests"], values.get("rules", ()), values.get("namespace", "")),
+    {"tests": ListOf(_CASE, _MOST_CASES), "rules": ListOf(_PATH), "namespace": DNS_LABEL}, Suite, required=["tests"]
 )
 
 
 def find_case_files(path: Path) -> Iterator[Path]:
-    """A folder is searched for *.test.yaml. Anything else is taken for a file of cases. Raises OSError."""
+    """Yield the *.test.yaml files in a folder, or `path` itself if it is not a folder. Raises OSError."""
     if not path.is_dir():
         yield path
         return
@@ -131,7 +103,7 @@ def _raise(error: OSError) -> None:
 
 
 def read_suites(path: Path, problems: Problems) -> list[Suite]:
-    """One for each document in the file, or none if anything is added to `problems`."""
+    """Return a suite for each document in the file, or none if anything is added to `problems`."""
     try:
         with path.open("rb") as file:
             parsed = parse(file.read(MAX_FILE_BYTES + 1), problems)

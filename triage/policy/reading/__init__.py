@@ -4,17 +4,7 @@
 of policies. `file_search` lists the files, `files` opens them, and `documents` reads their content.
 """
 
-from triage.policy.reading.documents import read_bytes, read_resource, read_text
-from triage.policy.reading.exit_codes import parse_exit_codes
-from triage.policy.reading.file_search import fingerprint
-from triage.policy.reading.files import read_paths, refuse_duplicates
+from triage.policy.reading.documents import read_resource, read_text
+from triage.policy.reading.files import read_paths
 
-__all__ = [
-    "fingerprint",
-    "parse_exit_codes",
-    "read_bytes",
-    "read_paths",
-    "read_resource",
-    "read_text",
-    "refuse_duplicates",
-]
+__all__ = ["read_paths", "read_resource", "read_text"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from triage.policy.model import Loaded, Policy, Problem
-from triage.policy.reading.fields import Choice, FixedMap, Ignored, Key, ListOf, Place
+from triage.policy.reading.fields import Choice, FixedMap, Ignored, ListOf, Place
 from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
 from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
@@ -15,24 +15,9 @@ from triage.yaml.errors import UnreadableError
 from triage.yaml.nodes import MAX_DOCUMENTS, Entries, Items, Node, Scalar, child, from_json, is_null, text_at
 from triage.yaml.parsing import parse
 
-_KIND = Choice("kind", [*POLICIES])
-_LIST = FixedMap(
-    {
-        "items": Key(ListOf(Ignored(), MAX_DOCUMENTS, may_be_empty=True), "", required=True),
-        **dict.fromkeys(("apiVersion", "kind", "metadata"), Key(Ignored(), "", may_be_null=True)),
-    },
-    lambda values, _: values,
-)
-
-
-def read_text(text: str, source: str) -> Loaded:
-    """Read policies from YAML or JSON that is not in a namespace's folder."""
-    return _read(text, source, None)
-
-
-def read_bytes(data: bytes, source: str, namespace: str | None = None) -> Loaded:
-    """Read a file's content. With `namespace`, it may define policies for that namespace only."""
-    return _read(data, source, namespace)
+_ITEMS = ListOf(Ignored(), MAX_DOCUMENTS, may_be_empty=True)
+_HEADER = dict.fromkeys(("apiVersion", "kind", "metadata"), Ignored())
+_LIST = FixedMap({"items": _ITEMS, **_HEADER}, dict[str, Any], required=["items"], nullable=[*_HEADER])
 
 
 def read_resource(obj: Mapping[str, Any]) -> Loaded:
@@ -63,7 +48,8 @@ def describe(policy: Policy) -> str:
     return f"{NAMESPACED} {policy.namespace}/{policy.name}" if policy.namespace else f"{CLUSTER} {policy.name}"
 
 
-def _read(content: bytes | str, source: str, namespace: str | None) -> Loaded:
+def read_text(content: bytes | str, source: str, namespace: str | None = None) -> Loaded:
+    """Read YAML or JSON. With `namespace`, it may define policies for that namespace only."""
     if namespace is not None and not _is_namespace(namespace):
         message = f"the folder {quoted(namespace)} under namespaces/ is not a valid name for a namespace"
         return Loaded(source, errors=(Problem(source, 1, message),), scope=frozenset({namespace}))
@@ -78,9 +64,8 @@ def _read(content: bytes | str, source: str, namespace: str | None) -> Loaded:
                 place.error(policy.line, f"{describe(policy)} is also defined on line {first.line}")
     if not problems:
         return Loaded(source, tuple(policies.values()))
-    if namespace is not None:
-        return Loaded(source, errors=problems.in_order(), scope=frozenset({namespace}))
-    return Loaded(source, errors=problems.in_order(), scope=_scope(parsed.documents) if parsed.complete else None)
+    scope = frozenset({namespace}) if namespace else _scope(parsed.documents) if parsed.complete else None
+    return Loaded(source, errors=problems.in_order(), scope=scope)
 
 
 def _with_lists_expanded(documents: Sequence[Node], place: Place) -> Iterator[tuple[Node, Place]]:
@@ -139,7 +124,7 @@ def _kind(node: Node, place: Place) -> str | None:
         return None
     meant = word if word in POLICIES else closest(word, POLICIES)
     if meant is None:
-        _KIND.read(kind, place.key("kind"))
+        Choice("kind", [*POLICIES]).read(kind, place.key("kind"))
     return meant
 
 

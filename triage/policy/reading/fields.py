@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from triage import durations
@@ -89,6 +90,8 @@ class Text(Field[str]):
 
 @dataclass(frozen=True)
 class Choice(Field[str]):
+    """One of some words. Where they are members of an enum, the member is returned."""
+
     noun: str
     choices: Sequence[str]
     advice: Callable[[str], str] | None = None  # It gives the advice for a wrong word, in place of "did you mean".
@@ -98,7 +101,7 @@ class Choice(Field[str]):
         if text not in self.choices:
             advice = self.advice(text) if self.advice else suggest(text, self.choices)
             raise ValueError(f"unknown {self.noun} {quoted(text)}; {advice}")
-        return text
+        return self.choices[self.choices.index(text)]
 
 
 class Flag(Field[bool]):
@@ -215,22 +218,14 @@ class MapOf(Field[dict[str, T]]):
 
 
 @dataclass(frozen=True)
-class Key:
-    """One key of a FixedMap. Its description and default appear in the schemas."""
-
-    field: Field[Any]
-    description: str
-    required: bool = False
-    may_be_null: bool = False  # A null then means the same as leaving the key out.
-    default: object = None  # The reader does not apply this, so the FixedMap's `build` must.
-
-
-@dataclass(frozen=True)
 class FixedMap(Field[T]):
-    """A mapping with fixed keys. If it has no errors, `build` gets the values that were given, and the line."""
+    """A mapping with fixed keys. If it has no errors, `build` gets the given values as arguments in snake_case."""
 
-    keys: Mapping[str, Key]
-    build: Callable[[dict[str, Any], int], T]
+    keys: Mapping[str, Field[Any]]
+    build: Callable[..., T]
+    required: Sequence[str] = ()
+    nullable: Sequence[str] = ()  # For these keys a null means the same as leaving the key out.
+    with_line: bool = False  # If this is set, `build` also gets the mapping's `line`.
     may_be_empty: bool = True
     constraints: Sequence[Constraint] = ()
     advice: Mapping[str, str] = field(default_factory=dict)  # This is the advice for keys that belong elsewhere.
@@ -241,20 +236,24 @@ class FixedMap(Field[T]):
         if not node.values and not self.may_be_empty:
             raise ValueError(_EMPTY)
         before = len(place.problems)
-        values: dict[str, Any] = {}
+        values: dict[str, Any] = {"line": node.line} if self.with_line else {}
         advised: list[str] = []
         for name, item in node.values.items():
             if place.problems.full:
                 return None
-            key = self.keys.get(name)
-            if key is None:
+            if name not in self.keys:
                 advised.append(self.advice.get(name) or suggest(name, self.keys))
                 place.error(node.key_lines[name], f"unknown field {quoted(name)}; {advised[-1]}")
-            elif not (key.may_be_null and is_null(item)):
-                values[name] = key.field.read(item, place.key(name))
-        for name, key in self.keys.items():
-            if key.required and name not in values and f'did you mean "{name}"?' not in advised:
+            elif not (name in self.nullable and is_null(item)):
+                values[_snake_case(name)] = self.keys[name].read(item, place.key(name))
+        for name in self.required:
+            if name not in node.values and f'did you mean "{name}"?' not in advised:
                 place.error(node.line, f'the field "{name}" is missing')
         if not advised:  # A misspelt key would seem to break the constraints as well.
             _enforce(self.constraints, node, place)
-        return self.build(values, node.line) if len(place.problems) == before and not place.problems.full else None
+        return self.build(**values) if len(place.problems) == before and not place.problems.full else None
+
+
+@cache
+def _snake_case(name: str) -> str:
+    return re.sub("([A-Z])", r"_\1", name).lower()

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +29,11 @@ class PolicyFile:
         return self.folder.name if self.folder else None
 
 
-def fingerprint(paths: Sequence[Path]) -> Hashable:
-    """Return a value that changes whenever `read_paths` could give another result. No file is opened."""
-    return find(paths)
-
-
 def find(paths: Sequence[Path]) -> tuple[PolicyFile, ...]:
-    """List the files in the order of `paths`, and by name within a folder."""
+    """List the files in the order of `paths`, and by name within a folder.
+
+    No file is opened, but the result changes whenever reading them could give other policies.
+    """
     search = _Search()
     return tuple(dict.fromkeys(found for path in paths for found in search.under(path)))
 
@@ -52,11 +50,9 @@ class _Search:
         is_folder = os.path.isdir(path) or (not os.path.exists(path) and not path.suffix)  # noqa: PTH110, PTH112
         folder = _enclosing_folder(absolute if is_folder else absolute.parent)
         folder = folder or _enclosing_folder(real if is_folder else real.parent)
-        yield from self._visit(path, absolute, folder if is_folder else folder or _folder_from_file_name(absolute), ())
+        yield from self._visit(path, absolute, folder if is_folder else folder or _folder_from_file_name(absolute), [])
 
-    def _visit(
-        self, path: Path, absolute: Path, folder: Path | None, parents: tuple[Path, ...]
-    ) -> Iterator[PolicyFile]:
+    def _visit(self, path: Path, absolute: Path, folder: Path | None, parents: list[Path]) -> Iterator[PolicyFile]:
         try:
             status = path.stat()
         except OSError as error:
@@ -87,11 +83,9 @@ class _Search:
         elif folder and parents and absolute.parent.is_relative_to(folder) and not real.is_relative_to(_real(folder)):
             yield PolicyFile(path, folder, error="is a link to a folder outside its namespace's folder")
         else:
-            yield from self._entries(path, absolute, folder, (*parents, real))
+            yield from self._entries(path, absolute, folder, [*parents, real])
 
-    def _entries(
-        self, path: Path, absolute: Path, folder: Path | None, parents: tuple[Path, ...]
-    ) -> Iterator[PolicyFile]:
+    def _entries(self, path: Path, absolute: Path, folder: Path | None, parents: list[Path]) -> Iterator[PolicyFile]:
         try:
             with os.scandir(path) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
@@ -99,16 +93,14 @@ class _Search:
             yield PolicyFile(path, folder, error=f"cannot be read: {error.strerror}")
             return
         for entry in entries:
-            name = entry.name
+            name, inner = entry.name, absolute / entry.name
             if _IGNORED.search(name):
                 continue
             if _may_be_folder(entry):
-                inner = folder or (absolute / name if "namespaces" in (absolute.name, parents[-1].name) else None)
-                yield from self._visit(path / name, absolute / name, inner, parents)
+                is_namespace = "namespaces" in (absolute.name, parents[-1].name)
+                yield from self._visit(path / name, inner, folder or (inner if is_namespace else None), parents)
             elif name.lower().endswith(_SUFFIXES) and not _TEST_CASES.search(name):
-                yield from self._visit(
-                    path / name, absolute / name, folder or _folder_from_file_name(absolute / name), parents
-                )
+                yield from self._visit(path / name, inner, folder or _folder_from_file_name(inner), parents)
 
 
 def _may_be_folder(entry: os.DirEntry[str]) -> bool:

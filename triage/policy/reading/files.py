@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from triage.policy.model import Loaded, Policy, Problem
-from triage.policy.reading.documents import describe, read_bytes
+from triage.policy.reading.documents import describe, read_text
 from triage.policy.reading.file_search import PolicyFile, find
 from triage.text import escaped
 from triage.yaml.nodes import MAX_FILE_BYTES
@@ -60,10 +60,8 @@ def _read(found: PolicyFile) -> Loaded:
     if not message:
         try:
             with found.path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+                return read_text(file.read(MAX_FILE_BYTES + 1), source, found.namespace)
         except OSError as error:
             message = f"cannot be read: {error.strerror}"
-        else:
-            return read_bytes(data, source, found.namespace)
     scope = frozenset({found.namespace}) if found.namespace else None
     return Loaded(source, errors=(Problem(source, 0, message),), scope=scope)

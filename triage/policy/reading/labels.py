@@ -1,10 +1,9 @@
 """Kubernetes' names, labels and label selectors, as fields."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from triage.policy.model import Requirement, Selector
-from triage.policy.reading.fields import Choice, Constraint, FixedMap, Key, ListOf, MapOf, Text
+from triage.policy.reading.fields import Choice, Constraint, FixedMap, ListOf, MapOf, Text
 from triage.policy.reading.limits import MAX_NAME
 from triage.yaml.nodes import Items, Node, child, text_at
 
@@ -34,31 +33,24 @@ VALUES_FIT_OPERATOR = Constraint(
 )
 _REQUIREMENT = FixedMap(
     {
-        "key": Key(LABEL_KEY, "The label's key.", required=True),
-        "operator": Key(
-            Choice("operator", ("In", "NotIn", "Exists", "DoesNotExist")),
-            "How the label is tested. NotIn also matches where the label is absent.",
-            required=True,
-        ),
-        "values": Key(
-            ListOf(_LABEL_VALUE, may_be_empty=True), "The label's values, for In and NotIn.", may_be_null=True
-        ),
+        "key": LABEL_KEY,
+        "operator": Choice("operator", ("In", "NotIn", "Exists", "DoesNotExist")),
+        "values": ListOf(_LABEL_VALUE, may_be_empty=True),
     },
-    lambda values, _: Requirement(values["key"], values["operator"], frozenset(values.get("values", ()))),
+    lambda key, operator, values=(): Requirement(key, operator, frozenset(values)),
+    required=["key", "operator"],
+    nullable=["values"],
     constraints=[VALUES_FIT_OPERATOR],
 )
 
 
-def _selector(values: dict[str, Any], line: int) -> Selector:
-    labels = [Requirement(key, "In", frozenset({value})) for key, value in values.get("matchLabels", {}).items()]
-    return Selector((*sorted(labels, key=lambda label: label.key), *values.get("matchExpressions", ())))
+def _selector(match_labels: Mapping[str, str] = {}, match_expressions: Sequence[Requirement] = ()) -> Selector:
+    labels = [Requirement(key, "In", frozenset({value})) for key, value in sorted(match_labels.items())]
+    return Selector((*labels, *match_expressions))
 
 
 SELECTOR = FixedMap(
-    {
-        "matchLabels": Key(MapOf(LABEL_KEY, _LABEL_VALUE), "Labels that must all have these values."),
-        "matchExpressions": Key(ListOf(_REQUIREMENT), "Requirements on labels that must all hold."),
-    },
+    {"matchLabels": MapOf(LABEL_KEY, _LABEL_VALUE), "matchExpressions": ListOf(_REQUIREMENT)},
     _selector,
     may_be_empty=False,
 )

@@ -6,7 +6,7 @@ from typing import Any
 from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.policy.model import Action, ExitCodes, Match, Mode
 from triage.policy.reading.exit_codes import ExitCodeRange
-from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, Key, ListOf, Text
+from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, NAME, RESOURCE_NAME, SELECTOR
 from triage.policy.reading.limits import MAX_HINT, MAX_RULES
 from triage.policy.reading.problems import closest, suggest
@@ -30,62 +30,35 @@ def _cause_advice(word: str) -> str:
 
 
 MODE = Choice("mode", list(Mode))
-ACTION = Choice("action", list(Action))
-CATEGORY = Choice("category", list(Category), _category_advice)
-CAUSE = Choice("cause", list(CATEGORY_OF), _cause_advice)
 REASON = Text(128, "^[A-Za-z0-9][-A-Za-z0-9_./:]*$", "a reason: give one word, such as FailedMount")
 KIND = Text(63, "^[A-Z][A-Za-z0-9]*$", "a kind: give one capitalised word, such as Job or CronJob")
 
 _EXIT_CODES = FixedMap(
-    {
-        "operator": Key(
-            Choice("operator", ("In", "NotIn")), "Whether the code must be among the values or not.", required=True
-        ),
-        "values": Key(ListOf(ExitCodeRange()), 'Exit codes and ranges, such as 42 and "64-78".', required=True),
-    },
-    lambda values, _: ExitCodes(values["values"], negated=values["operator"] == "NotIn"),
+    {"operator": Choice("operator", ("In", "NotIn")), "values": ListOf(ExitCodeRange())},
+    lambda operator, values: ExitCodes(values, negated=operator == "NotIn"),
+    required=["operator", "values"],
 )
 
 
-def _match(values: dict[str, Any], line: int) -> Match:
-    return Match(
-        categories=frozenset(map(Category, values.get("categories", ()))),
-        causes=frozenset(values.get("causes", ())),
-        reasons=frozenset(values.get("reasons", ())),
-        message=values.get("message"),
-        exit_codes=values.get("exitCodes"),
-        containers=frozenset(values.get("containers", ())),
-        selector=values.get("selector"),
-        owner_kinds=frozenset(values.get("ownerKinds", ())),
-        requests=frozenset(values.get("requests", ())),
-        min_failures=values.get("minFailures"),
-        others_started=values.get("othersStarted"),
-        superseded=values.get("superseded"),
-    )
+def _match(**given: Any) -> Match:
+    given |= {name: frozenset(value) for name, value in given.items() if isinstance(value, tuple)}
+    return Match(**given)
 
 
 _MATCH = FixedMap(
     {
-        "categories": Key(ListOf(CATEGORY), "The diagnosis is in one of these categories."),
-        "causes": Key(ListOf(CAUSE), "The diagnosis has one of these causes. For the category Unknown, use reasons."),
-        "reasons": Key(ListOf(REASON), "Kubernetes' own reason is one of these, such as FailedMount."),
-        "message": Key(
-            Expression(), "An RE2 expression found in Kubernetes' message or the container's termination message."
-        ),
-        "exitCodes": Key(_EXIT_CODES, "The container's exit code. 0 never matches."),
-        "containers": Key(
-            ListOf(DNS_LABEL), "The container at fault has one of these names. A sidecar's exit counts only if named."
-        ),
-        "selector": Key(SELECTOR, "A label selector on the pod."),
-        "ownerKinds": Key(
-            ListOf(KIND),
-            "One of these kinds is in the pod's owner chain. Pods of a Deployment, StatefulSet or DaemonSet are "
-            "ended only if that kind is named here.",
-        ),
-        "requests": Key(ListOf(RESOURCE_NAME), "The pod requests one of these resources, such as nvidia.com/gpu."),
-        "minFailures": Key(Count(), "The container's restarts plus the Job's failed pods are at least this many."),
-        "othersStarted": Key(Flag(), "Whether another pod of the same Job is ready or has succeeded."),
-        "superseded": Key(Flag(), "Whether the owning CronJob's pod template has changed since this Job was made."),
+        "categories": ListOf(Choice("category", list(Category), _category_advice)),
+        "causes": ListOf(Choice("cause", list(CATEGORY_OF), _cause_advice)),
+        "reasons": ListOf(REASON),
+        "message": Expression(),
+        "exitCodes": _EXIT_CODES,
+        "containers": ListOf(DNS_LABEL),
+        "selector": SELECTOR,
+        "ownerKinds": ListOf(KIND),
+        "requests": ListOf(RESOURCE_NAME),
+        "minFailures": Count(),
+        "othersStarted": Flag(),
+        "superseded": Flag(),
     },
     _match,
     may_be_empty=False,
@@ -128,33 +101,18 @@ NAMES_ARE_UNIQUE = Constraint(
 
 _RULE = FixedMap(
     {
-        "name": Key(NAME, "Unique in the policy. It appears in Events, verdicts and metrics.", required=True),
-        "match": Key(
-            _MATCH,
-            "Which diagnoses the rule is for. Fields are ANDed and list entries ORed. Only Skip and Report may "
-            "leave it out, and then match everything.",
-        ),
-        "action": Key(
-            ACTION,
-            "Skip does nothing and tries no later rule. Report gives an Event, a log line and a metric. FailPod ends "
-            "the pod, FailJob its Job, FailJobSet its JobSet with no restart, and FailGang every member of its gang.",
-            required=True,
-        ),
-        "after": Key(
-            Duration(),
-            "Act no sooner than this long into an unbroken episode of the fault, such as 90s, 5m or 1h30m. Left out, "
-            "it is 0 for ContainerFailure, Disruption and InvalidImageName, and 5m otherwise.",
-        ),
-        "mode": Key(MODE, "This rule's own mode, in place of the policy's."),
-        "hint": Key(
-            Text(MAX_HINT, may_be_empty=True),
-            "Advice for the workload's owner, added to the verdict.",
-            may_be_null=True,
-        ),
-        "gangLabel": Key(LABEL_KEY, "For FailGang only: the key of the pod label whose value names the gang."),
+        "name": NAME,
+        "match": _MATCH,
+        "action": Choice("action", list(Action)),
+        "after": Duration(),
+        "mode": MODE,
+        "hint": Text(MAX_HINT, may_be_empty=True),
+        "gangLabel": LABEL_KEY,
     },
-    # policies.py builds the Rule, which also needs its policy's name and mode.
-    lambda values, line: values | {"line": line},
+    dict[str, Any],  # policies.py builds the Rule, which also needs its policy's name and mode.
+    required=["name", "action"],
+    nullable=["hint"],
+    with_line=True,
     constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )

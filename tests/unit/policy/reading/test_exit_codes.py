@@ -1,7 +1,7 @@
 import pytest
 
 from triage.policy.model import ExitCodes
-from triage.policy.reading import parse_exit_codes
+from triage.policy.reading.exit_codes import parse_exit_codes
 
 
 @pytest.mark.parametrize("text", ["42,64-78", " 42, 64 - 78\n"])

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.unit.policy.reading.samples import cluster_policy, policy
-from triage.policy.reading import files, fingerprint, read_paths
+from triage.policy.reading import files, read_paths
+from triage.policy.reading.file_search import find
 
 ANYWHERE = policy(namespace=None)
 
@@ -85,29 +86,29 @@ def test_a_file_reached_twice_counts_once():
 )
 def test_a_mounted_config_map_is_read_once_under_its_visible_names(at, name):
     mount(at, "..2026_01", {name: ANYWHERE})
-    before = fingerprint([Path("r")])
+    before = find([Path("r")])
     assert outcome("r") == {"r/namespaces/ml/a.yaml": ["ml"]}
     mount(at, "..2026_02", {name: ANYWHERE})
     assert outcome("r") == {"r/namespaces/ml/a.yaml": ["ml"]}
-    assert fingerprint([Path("r")]) != before
+    assert find([Path("r")]) != before
 
 
 def test_a_swap_while_reading_does_not_give_a_mixture(monkeypatch):
     mount("r", "..2026_01", {"a.yaml": policy(name="a-old"), "b.yaml": policy(name="b-old")})
-    read_bytes = files.read_bytes
+    read_text = files.read_text
 
     def swap_after_first(*args):
-        monkeypatch.setattr(files, "read_bytes", read_bytes)
+        monkeypatch.setattr(files, "read_text", read_text)
         mount("r", "..2026_02", {"a.yaml": policy(name="a-new"), "b.yaml": policy(name="b-new")})
-        return read_bytes(*args)
+        return read_text(*args)
 
-    monkeypatch.setattr(files, "read_bytes", swap_after_first)
+    monkeypatch.setattr(files, "read_text", swap_after_first)
     assert [each.policies[0].name for each in read("r")] == ["a-new", "b-new"]
 
 
 def test_the_fingerprint_changes_with_the_files_and_only_then():
     def now():
-        return hash(fingerprint([Path("r")]))
+        return hash(find([Path("r")]))
 
     seen = [now()]
     for change in (

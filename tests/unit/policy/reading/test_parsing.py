@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.unit.policy.reading.samples import FULL, HEAD, exit_codes, match, policy, rule
-from triage.policy.reading import read_bytes, read_text
+from triage.policy.reading import read_text
 
 DATA = yaml.safe_load(FULL)
 FROM_SERVER = DATA | {
@@ -37,7 +37,7 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(name):
-    loaded = read_bytes(SAVED[name], "a")
+    loaded = read_text(SAVED[name], "a")
     assert loaded.errors == ()
     assert loaded.policies == read_text(FULL, "a").policies
 
@@ -115,6 +115,6 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_is_ambiguous_mistaken_or_too_big_is_refused_with_its_cause(name):
     content, line, cause = REFUSED[name]
-    loaded = read_bytes(content if isinstance(content, bytes) else content.encode(), "a")
+    loaded = read_text(content if isinstance(content, bytes) else content.encode(), "a")
     assert loaded.policies == ()
     assert any(error.line == line and cause in error.message for error in loaded.errors), loaded.errors[:3]

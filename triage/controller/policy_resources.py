@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import structlog
 
+from triage.controller.policy_files import log_problems
 from triage.controller.queue import WorkQueue
 from triage.kube.client import Client
 from triage.kube.errors import ChangedError, KubeError
@@ -44,8 +45,8 @@ class PolicyResources:
         self._overfull: set[str] = set()
         self._queue = WorkQueue()
 
-    def keys(self, *, namespaced: bool) -> list[str]:
-        return [key for key, known in self._known.items() if bool(known.metadata.namespace) == namespaced]
+    def namespaced_keys(self) -> list[str]:
+        return [key for key, known in self._known.items() if known.metadata.namespace]
 
     def generations(self, namespace: str) -> dict[str, int]:
         """Of a namespace's policies, or with "" the cluster's, by key."""
@@ -75,8 +76,7 @@ class PolicyResources:
         self._keys[loaded.source] = key
         self._known[key] = _Known(metadata, revision, loaded, status, unread)
         self._library.put(loaded)
-        for error in () if unread else loaded.errors[:5]:
-            log.error("invalid policy", error=str(error))
+        log_problems(() if unread else loaded.errors[:5])
         self._changed(key, metadata.namespace)
 
     def delete(self, key: str) -> None:

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from triage.controller.policy_resources import PolicyResources
@@ -19,34 +21,36 @@ T = TypeVar("T")
 
 # A watch that is broken for less than this does not make the controller unready.
 _BLIP_SECONDS = 10
+_FROM_CRDS = (CLUSTER_POLICIES, POLICIES)
+# Jobs come before their pods, and pods before their events, so that nothing listed has to wait for its owner.
+_STAGES = ((*_FROM_CRDS, CRON_JOBS, JOBS, NAMESPACES), (PODS,), (EVENTS,))
 
 
+@dataclass(slots=True)
 class _Sink(Generic[T]):
-    """Passes objects on, and after a list deletes those that were known before it and were not in it."""
+    """Passes a query's objects on, and after a list deletes those that were known before it and were not in it."""
 
-    def __init__(
-        self,
-        put: Callable[[T, bool], None],
-        delete: Callable[[str], object] = lambda key: None,
-        known: Callable[[], Iterable[str]] = tuple,
-    ) -> None:
-        self._put, self._delete, self._known = put, delete, known
-        self._unlisted: set[str] = set()
+    query: Query[T]
+    on_put: Callable[[T, bool], None]
+    on_delete: Callable[[str], object] = lambda key: None
+    known_keys: Callable[[], Iterable[str]] = tuple
+    _unlisted: set[str] = field(default_factory=set)
 
     def begin_list(self) -> None:
-        self._unlisted = set(self._known())
+        prefix = f"{self.query.namespace}/" if self.query.namespace else ""
+        self._unlisted = {key for key in self.known_keys() if key.startswith(prefix)}
 
     def end_list(self) -> None:
         while self._unlisted:
-            self._delete(self._unlisted.pop())
+            self.on_delete(self._unlisted.pop())
 
     def put(self, obj: T, *, watched: bool) -> None:
         if self._unlisted:
             self._unlisted.discard(_key(obj))
-        self._put(obj, watched)
+        self.on_put(obj, watched)
 
     def delete(self, identity: Identity) -> None:
-        self._delete(identity.key)
+        self.on_delete(identity.key)
 
 
 class Watches:
@@ -58,34 +62,21 @@ class Watches:
         settings: Settings,
         on_namespace_gone: Callable[[str], None],
     ) -> None:
-        self._client, self._store, self._on_namespace_gone = client, store, on_namespace_gone
-        self._seconds = settings.watch_timeout.total_seconds()
-        # Jobs come before their pods, and pods before their events, so that nothing listed has to wait for its owner.
-        self._stages: tuple[list[Watcher[Any]], ...] = ([], [], [])
-        self._namespace_watchers: list[Watcher[Object]] = []
-        if settings.policy_resources and not settings.namespaced:
-            self._add(
-                0, Query(CLUSTER_POLICIES), policies.put, policies.delete, lambda: policies.keys(namespaced=False)
-            )
-        for namespace in settings.namespaces or (None,):
-            if settings.policy_resources:
-                query = Query(POLICIES, namespace)
-                self._add(0, query, policies.put, policies.delete, lambda: policies.keys(namespaced=True))
-            self._add(0, Query(CRON_JOBS, namespace), store.put_cron_job, self._delete_cron_job, store.cron_jobs.keys)
-            self._add(0, Query(JOBS, namespace), store.put_job, store.delete, store.job_keys)
-            self._add(1, Query(PODS, namespace), store.put_pod, store.delete, store.pod_keys)
-            for fields in ("involvedObject.kind=Pod,reason!=Scheduled", "involvedObject.kind=Job"):
-                self._add(2, Query(EVENTS, namespace, fields), store.put_event)
-            if not settings.namespaced:
-                self._watch_namespace(namespace)
+        self._store, self._on_namespace_gone = store, on_namespace_gone
+        seconds = settings.watch_timeout.total_seconds()
+        self._watchers = [
+            Watcher(client, sink.query, sink, optional=sink.query.resource in _FROM_CRDS, seconds=seconds)
+            for sink in self._sinks(policies, settings)
+        ]
 
     async def run(self, on_synced: Callable[[], None]) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for stage in (self._stages[0] + self._namespace_watchers, *self._stages[1:]):
+            for resources in _STAGES:
+                stage = [watcher for watcher in self._watchers if watcher.query.resource in resources]
                 for watcher in stage:
                     tasks.create_task(vital(watcher.run))
                 for watcher in stage:
-                    await (watcher.tried if watcher in self._namespace_watchers else watcher.listed).wait()
+                    await (watcher.tried if watcher.query.resource is NAMESPACES else watcher.listed).wait()
             on_synced()
 
     def staleness(self, namespace: str) -> str:
@@ -113,31 +104,29 @@ class Watches:
 
     def _required(self) -> list[Watcher[Any]]:
         # Without the right to read namespaces their labels are unknown, which the policies allow for.
-        readable = [watcher for watcher in self._namespace_watchers if watcher.listed.is_set()]
-        return [watcher for stage in self._stages for watcher in stage] + readable
+        return [each for each in self._watchers if each.query.resource is not NAMESPACES or each.listed.is_set()]
 
-    def _add(
-        self,
-        stage: int,
-        query: Query[T],
-        put: Callable[[T, bool], None],
-        delete: Callable[[str], object] = lambda key: None,
-        known: Callable[[], Iterable[str]] = tuple,
-    ) -> None:
-        prefix = f"{query.namespace}/" if query.namespace else ""
-        sink = _Sink(put, delete, lambda: (key for key in known() if key.startswith(prefix)))
-        optional = query.resource in (POLICIES, CLUSTER_POLICIES)
-        self._stages[stage].append(Watcher(self._client, query, sink, optional=optional, seconds=self._seconds))
+    def _sinks(self, policies: PolicyResources, settings: Settings) -> Iterator[_Sink[Any]]:
+        """Yield one sink for each watch. When several watches have a problem, the earliest is the one reported."""
+        store, namespaces = self._store, settings.namespaces or (None,)
+        if settings.policy_resources and not settings.namespaced:
+            yield _Sink(Query(CLUSTER_POLICIES), policies.put, policies.delete, lambda: policies.generations(""))
+        for name in namespaces:
+            if settings.policy_resources:
+                yield _Sink(Query(POLICIES, name), policies.put, policies.delete, policies.namespaced_keys)
+            yield _Sink(Query(CRON_JOBS, name), store.put_cron_job, self._delete_cron_job, store.cron_jobs.keys)
+            yield _Sink(Query(JOBS, name), store.put_job, store.delete, store.job_keys)
+        for name in namespaces:
+            yield _Sink(Query(PODS, name), store.put_pod, store.delete, store.pod_keys)
+        for name in namespaces:
+            yield _Sink(Query(EVENTS, name, "involvedObject.kind=Pod,reason!=Scheduled"), store.put_event)
+            yield _Sink(Query(EVENTS, name, "involvedObject.kind=Job"), store.put_event)
+        for name in () if settings.namespaced else namespaces:
+            query = Query(NAMESPACES, fields=f"metadata.name={name}" if name else "")
+            yield _Sink(query, store.put_namespace, self._delete_namespace, partial(self._namespace_keys, name))
 
-    def _watch_namespace(self, name: str | None) -> None:
-        namespaces = self._store.namespaces
-        sink = _Sink(
-            self._store.put_namespace,
-            self._delete_namespace,
-            lambda: [each.key for each in namespaces.values() if name in (None, each.metadata.name)],
-        )
-        query = Query(NAMESPACES, fields=f"metadata.name={name}" if name else "")
-        self._namespace_watchers.append(Watcher(self._client, query, sink, seconds=self._seconds))
+    def _namespace_keys(self, name: str | None) -> list[str]:
+        return [each.key for each in self._store.namespaces.values() if name in (None, each.metadata.name)]
 
     def _delete_cron_job(self, key: str) -> None:
         self._store.cron_jobs.pop(key, None)

@@ -17,15 +17,13 @@ from triage.kube.client import Client
 from triage.kube.errors import ChangedError, KubeError
 from triage.kube.resources import LEASES
 
-LEASE_SECONDS = 15
-
 log = structlog.get_logger()
 
 
 class Election:
     """Give it a client of its own, so that no queue of other requests can delay a renewal."""
 
-    def __init__(self, client: Client, namespace: str, name: str, identity: str, seconds: int = LEASE_SECONDS) -> None:
+    def __init__(self, client: Client, namespace: str, name: str, identity: str, seconds: int) -> None:
         self._client, self._namespace, self._name, self._identity = client, namespace, name, identity
         self._seconds = seconds
         self._lease: dict[str, Any] | None = None

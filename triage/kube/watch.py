@@ -68,12 +68,7 @@ class _Failure(msgspec.Struct):
     message: str = ""
 
 
-class _Change(msgspec.Struct, gc=False):
-    type: str
-    object: msgspec.Raw
-
-
-class _Decoded(msgspec.Struct, Generic[T], gc=False):
+class _Change(msgspec.Struct, Generic[T], gc=False):
     type: str
     object: T
 
@@ -92,7 +87,7 @@ class Watcher(Generic[T]):
         self._version_at = 0.0
         self._current_from = self._current_until = 0.0
         self._failures = 0
-        self._decoder = msgspec.json.Decoder(_Decoded[query.resource.type])  # type: ignore[name-defined]  # it varies
+        self._decoder = msgspec.json.Decoder(_Change[query.resource.type])  # type: ignore[name-defined]  # it varies
 
     @property
     def current(self) -> bool:
@@ -121,9 +116,8 @@ class Watcher(Generic[T]):
             await self._watch()
         except ApiError as error:
             self._current_until = 0.0
-            if not (self._optional and error.status in (403, 404)) or await self._client.discovery.serves(
-                self.query.resource
-            ):
+            may_be_absent = self._optional and error.status in (403, 404)
+            if not may_be_absent or await self._client.discovery.serves(self.query.resource):
                 raise
             await self._wait_until_installed()
 
@@ -207,7 +201,7 @@ class Watcher(Generic[T]):
                 self._version, self._version_at = version, self.heard
                 return
         try:
-            change = decode_deep(line, _Change)
+            change = decode_deep(line, _Change[msgspec.Raw])
             if change.type == "ERROR":
                 failure = decode_deep(change.object, _Failure)
                 raise ApiError(failure.code, printable(failure.message))

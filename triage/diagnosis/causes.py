@@ -37,7 +37,7 @@ CAUSES: dict[Category, tuple[str, ...]] = {
     Category.CONTAINER: ("ExitCode", "OOMKilled", "StorageLimitExceeded"),
     Category.DISRUPTION: ("Evicted", "Preempted", "NodeShutdown", "NodeRejected", "GangTimeout"),
     Category.WAITING: ("Unschedulable", "Gated", "Queued", "QuotaExceeded"),
-    Category.UNKNOWN: (),  # its cause is Kubernetes' own reason
+    Category.UNKNOWN: (),  # Its cause is Kubernetes' own reason.
 }
 
 CATEGORY_OF: dict[str, Category] = {cause: category for category, causes in CAUSES.items() for cause in causes}

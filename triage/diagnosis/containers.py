@@ -17,17 +17,15 @@ from triage.objects.meta import EPOCH
 STEADY_AFTER = timedelta(seconds=60)
 
 ON_ITS_WAY = frozenset({"", "ContainerCreating", "PodInitializing"})
-_IMAGE_REASONS = frozenset(
-    {
-        "InvalidImageName",
-        "ErrImageNeverPull",
-        "ErrImagePull",
-        "ImagePullBackOff",
-        "ImageInspectError",
-        "RegistryUnavailable",
-        "SignatureValidationFailed",
-    }
-)
+_IMAGE_REASONS = {
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+}
 
 
 def diagnose_containers(pod: Pod, evidence: LatestEvidence, now: datetime) -> Iterator[Diagnosis]:
@@ -40,22 +38,19 @@ def diagnose_containers(pod: Pod, evidence: LatestEvidence, now: datetime) -> It
 
     for each in pod.statuses + status.ephemeral_container_statuses:
         if each.name in sidecars and (main_over or pod.finished):
-            continue  # the kubelet stops sidecars when the work is over
-        found = _Reading(pod, containers.get(each.name, Container(each.name)), each, evidence).diagnose(now)
-        if found is None:
-            continue
-        if each in status.ephemeral_container_statuses or (
-            each.name in sidecars and (main_started or found.category is Category.CONTAINER)
-        ):
-            found = replace(found, auxiliary=True)
-        yield found
+            continue  # The kubelet stops sidecars when the work is over.
+        container = containers.get(each.name, Container(each.name))
+        if found := _Diagnoser(pod, container, each, evidence).diagnose(now):
+            as_sidecar = each.name in sidecars and (main_started or found.category is Category.CONTAINER)
+            yield replace(found, auxiliary=as_sidecar or each in status.ephemeral_container_statuses)
 
 
-class _Reading:
-    """One container, with its evidence."""
+class _Diagnoser:
+    """Diagnoses one container from its status and the events about it."""
 
     def __init__(self, pod: Pod, container: Container, status: ContainerStatus, evidence: LatestEvidence) -> None:
         self.pod, self.status, self.evidence = pod, status, evidence
+        self.where = {"container": status.name, "restarts": status.restart_count}
         secrets = tuple(secret.name for secret in pod.spec.image_pull_secrets)
         self.names = Names(pod.metadata.namespace, status.name, container.image, secrets)
         self.restarts = pod.spec.restart_policy != "Never" or container.restart_policy not in ("", "Never")
@@ -87,16 +82,15 @@ class _Reading:
         tries = [each for topic in (Topic.PULL_FAILED, Topic.PULL_STATUS) if (each := self._evidence(topic))]
         latest = max(tries, key=lambda each: (each.seen or EPOCH, each.last), default=None)
         found = classify(Stage.IMAGE, reason, message, self.names)
-        if found.vague and latest:  # older kubelets leave the cause out of the back-off message
+        if found.vague and latest:  # Older kubelets leave the cause out of the back-off message.
             message = latest.message
             found = classify(Stage.IMAGE, latest.reason, message, self.names)
-        tried = latest and classify(
-            Stage.IMAGE, reason if latest.reason == "InspectFailed" else latest.reason, latest.message, self.names
-        )
+        latest_reason = latest.reason if latest and latest.reason != "InspectFailed" else reason
+        same = latest and _same(classify(Stage.IMAGE, latest_reason, latest.message, self.names), found)
         # A name that is invalid stays so, unless the image was corrected and the status has yet to follow.
         quoted = self.names.image.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\t", "\\t")
         final = found.cause == "InvalidImageName" and f'"{quoted}"' in message
-        diagnosis = self._retried(found, reason, message, latest if tried and _same(tried, found) else None)
+        diagnosis = self._retried(found, reason, message, latest if same else None)
         return replace(diagnosis, retried=not final, episode=f"{found.cause}/{self.status.name}/{self.names.image}")
 
     def _cannot_start(self, stage: Stage, reason: str, message: str) -> Diagnosis:
@@ -112,26 +106,23 @@ class _Reading:
         previous = self.status.last_state.terminated
         began = (previous and previous.finished_at) or self.pod.status.start_time or self.pod.created
         if failure and failure.topic is not Topic.PULL_STATUS:
-            began = max(began, failure.first) if _ran(previous) else failure.first
+            began = max(began, failure.first) if previous and previous.reason not in START_ERRORS else failure.first
         if failure and self._progress_since(failure):
             failure = None
-        restarts, name = self.status.restart_count, self.status.name
-        return diagnosis_of(
-            found, reason, message, began, container=name, restarts=restarts, retried=True, failure=failure
-        )
+        return diagnosis_of(found, reason, message, began, retried=True, failure=failure, **self.where)
 
     def _progress_since(self, failure: Evidence) -> bool:
         progress = self._evidence(Topic.CONTAINER_PROGRESS)
         if progress is None:
             return False
         if failure.topic is Topic.PULL_STATUS:
-            # The status has no stamp to compare, and a new try may begin in the very sync that publishes it.
+            # The status has no timestamp to compare, and a new try may begin in the very sync that publishes it.
             return bool(progress.seen and failure.seen and progress.seen > failure.seen - timedelta(seconds=2))
-        if progress.last == failure.last and progress.seen and failure.seen:  # stamps are whole seconds
+        if progress.last == failure.last and progress.seen and failure.seen:  # Timestamps are whole seconds.
             return progress.seen > failure.seen
         return progress.last > failure.last
 
-    def _exit(self, ended: Terminated, **details: bool) -> Diagnosis | None:
+    def _exit(self, ended: Terminated, **flags: bool) -> Diagnosis | None:
         if ended.exit_code == 0 or ended.reason == "ContainerStatusUnknown":
             return None
         if ended.reason in START_ERRORS:
@@ -143,16 +134,14 @@ class _Reading:
         if self._was_stopped(ended):
             return None
         began = ended.finished_at or self.pod.created
-        where = {"container": self.status.name, "restarts": self.status.restart_count}
-        if ended.reason == "Unknown":  # how the runtime reports containers that it lost when the node went down
+        if ended.reason == "Unknown":  # The runtime says this of containers that it lost when the node went down.
             lost = classification("NodeShutdown", self.names)
-            return diagnosis_of(lost, ended.reason, ended.message, began, **where, **details)
-        if details.get("unsettled") and not self.restarts and self._nothing_runs():
-            return None  # the phase is about to follow, and with it any word of an eviction or a deadline
-        found = classification(
-            "OOMKilled" if ended.reason == "OOMKilled" else "ExitCode", self.names, str(ended.exit_code)
-        )
-        return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **where, **details)
+            return diagnosis_of(lost, ended.reason, ended.message, began, **self.where, **flags)
+        if flags.get("unsettled") and not self.restarts and self._nothing_runs():
+            return None  # The pod's phase is about to change, and may then show an eviction or a deadline.
+        cause = "OOMKilled" if ended.reason == "OOMKilled" else "ExitCode"
+        found = classification(cause, self.names, str(ended.exit_code))
+        return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **self.where, **flags)
 
     def _was_stopped(self, ended: Terminated) -> bool:
         stop = self._evidence(Topic.STOPPED)
@@ -169,7 +158,3 @@ class _Reading:
 
 def _same(one: Classification, other: Classification) -> bool:
     return (one.cause, one.subject) == (other.cause, other.subject)
-
-
-def _ran(ended: Terminated | None) -> bool:
-    return ended is not None and ended.reason not in START_ERRORS

@@ -1,4 +1,4 @@
-"""The entry point: every fault of one pod or Job."""
+"""Finds every fault of one pod or Job."""
 
 from datetime import datetime
 
@@ -24,11 +24,11 @@ def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
         return []
     resumed = snapshot.job.resumed_at if snapshot.job and pod.finished else None
     if resumed and last_change(pod) < resumed:
-        return []  # it belongs to the run before the Job was suspended, and perhaps repaired
+        return []  # The pod is from before the Job was suspended, and the Job may have been repaired since.
     if stopped := _stopped_from_outside(pod):
         return [stopped]
     if pod.deleting or pod.condition("DisruptionTarget"):
-        return []  # whatever its containers do now is no fault of theirs
+        return []  # The containers are being stopped, so their exits are not faults.
     if not pod.spec.node_name and not pod.finished and not pod.statuses:
         return diagnose_scheduling(pod, evidence, now)
     return list(diagnose_containers(pod, evidence, now)) or diagnose_setup(pod, evidence)
@@ -38,7 +38,7 @@ def _stopped_from_outside(pod: Pod) -> Diagnosis | None:
     target = pod.condition("DisruptionTarget")
     if pod.finished and pod.status.reason:
         reason, message = pod.status.reason, pod.status.message
-    elif target and not pod.active:  # until then the disruption may be called off
+    elif target and not pod.active:  # While the pod is active, the disruption may be called off.
         reason, message = target.reason, target.message
     else:
         return None
@@ -47,7 +47,7 @@ def _stopped_from_outside(pod: Pod) -> Diagnosis | None:
 
 
 def last_change(pod: Pod) -> datetime:
-    """For a finished pod, about when it finished."""
+    """Return the latest time in the pod's status. For a finished pod, that is about when it finished."""
     times = [each.state.terminated.finished_at for each in pod.statuses if each.state.terminated]
     times += [condition.last_transition_time for condition in pod.conditions]
     return max((time for time in times if time), default=pod.status.start_time or pod.created)

@@ -1,6 +1,7 @@
 """A diagnosis: one fault of one pod or Job."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
 
@@ -14,28 +15,28 @@ class Diagnosis(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     category: Category
     cause: str
     container: str | None = None
-    reason: str  # Kubernetes' own, as is the message
+    reason: str  # The reason and the message are Kubernetes' own.
     message: str
     fix: str
-    subject: str = ""  # the Secret, image or other thing at fault
-    exit_code: int | None = None  # only where the program itself chose it, or ran out of memory
+    subject: str = ""  # This is the Secret, image or other thing at fault.
+    exit_code: int | None = None  # This is set only if the program exited by itself or ran out of memory.
     restarts: int = 0
 
-    episode: str  # equal for as long as the same fault goes on
-    began: datetime  # the best guess at when it did, from clocks that may be skewed
-    since: datetime  # what `after` counts from
+    episode: str  # This stays the same for as long as the same fault goes on.
+    began: datetime  # This is the best guess at when the fault began, from clocks that may be skewed.
+    since: datetime  # A rule's `after` counts from this time.
 
-    retried: bool = False  # Kubernetes tries again, so only a new failure shows that the fault is still there
-    by_new_pod: bool = False  # the pod has failed, so the next try is its replacement
-    failure: Evidence | None = None  # the latest failed try, unless there has been progress since
-    progress: str = ""  # a sign that it is about to clear
-    restarted: bool = False  # the container exited a moment ago and runs again
-    unsettled: bool = False  # the status of the pod or its Job may be about to tell another story
-    auxiliary: bool = False  # of a sidecar or ephemeral container: it counts only for a rule that names it
+    retried: bool = False  # Kubernetes tries again, so only a new failure shows that the fault is still there.
+    by_new_pod: bool = False  # The pod has failed, so the next try is its replacement.
+    failure: Evidence | None = None  # This is the latest failed try, unless there has been progress since.
+    progress: str = ""  # This describes any sign that the fault is about to clear.
+    restarted: bool = False  # The container exited a moment ago and runs again.
+    unsettled: bool = False  # The status of the pod or its Job may be about to show a different cause.
+    auxiliary: bool = False  # The fault is in a sidecar or ephemeral container, which a rule must name to match.
 
     @property
     def evidence(self) -> str:
-        """Kubernetes' words, fit to show."""
+        """Kubernetes' message and any exit code, made safe to print."""
         text = printable(self.message, 400)
         if self.exit_code is None:
             return text or printable(self.reason, 100)
@@ -47,17 +48,8 @@ class Diagnosis(msgspec.Struct, frozen=True, gc=False, kw_only=True):
         return timedelta(0) if at_once else timedelta(minutes=5)
 
 
-def diagnosis_of(found: Classification, reason: str, message: str, began: datetime, **details: object) -> Diagnosis:
+def diagnosis_of(found: Classification, reason: str, message: str, began: datetime, **details: Any) -> Diagnosis:
     """Build a diagnosis whose episode lasts while the cause, the container and the thing at fault stay the same."""
-    diagnosis = Diagnosis(
-        category=found.category,
-        cause=found.cause,
-        reason=reason,
-        message=message,
-        fix=found.fix,
-        subject=found.subject,
-        episode=f"{found.cause}/{details.get('container', '')}/{found.subject}",
-        began=began,
-        since=began,
-    )
-    return msgspec.structs.replace(diagnosis, **details)
+    details.setdefault("episode", f"{found.cause}/{details.get('container', '')}/{found.subject}")
+    classified: dict[str, Any] = {name: getattr(found, name) for name in ("category", "cause", "fix", "subject")}
+    return Diagnosis(reason=reason, message=message, began=began, since=began, **classified, **details)

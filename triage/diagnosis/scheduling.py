@@ -7,9 +7,9 @@ from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Pod
 from triage.objects.evidence import LatestEvidence, Topic
 
-# Every new pod is without word from a scheduler for a moment.
+# A scheduler takes a moment to try any new pod, so only a longer wait counts as Queued.
 QUEUED_AFTER = timedelta(seconds=10)
-# How long the cluster autoscaler waits for a node that it has asked for.
+# The cluster autoscaler waits this long for a node that it has asked for.
 NODE_ARRIVES_WITHIN = timedelta(minutes=15)
 
 
@@ -21,7 +21,7 @@ def diagnose_scheduling(pod: Pod, evidence: LatestEvidence, now: datetime) -> li
         message = refused.message if refused else ""
         return [diagnosis_of(classification("Gated", names, gates), "SchedulingGated", message, pod.created)]
 
-    if refused is None or refused.reason == "SchedulingGated":  # the condition outlasts the gate
+    if refused is None or refused.reason == "SchedulingGated":  # The condition stays after the gate is lifted.
         if now - pod.created < QUEUED_AFTER or pod.condition("PodScheduled"):
             return []
         queued = classification("Queued", names, pod.spec.scheduler_name or "default-scheduler")

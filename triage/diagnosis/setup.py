@@ -6,7 +6,7 @@ from triage.diagnosis.containers import ON_ITS_WAY
 from triage.diagnosis.messages import Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import Pod
-from triage.objects.evidence import Evidence, LatestEvidence, Topic, on_topic
+from triage.objects.evidence import LatestEvidence, Topic
 
 # The kubelet tries each volume at least every 122 s. One that has been silent for longer while another went on
 # failing has been mounted, or its events are throttled. Either way it is no evidence.
@@ -38,22 +38,19 @@ def _before_containers(pod: Pod, evidence: LatestEvidence) -> bool:
 
 
 def _volumes(evidence: LatestEvidence, names: Names) -> list[Diagnosis]:
-    """One diagnosis for each cause, from the volume that failed last.
+    """Return one diagnosis for each cause, from the volume that failed last.
 
     The volumes of one category share an episode: all are tried from the start, and once events are throttled it is
     chance which of them reports.
     """
-    failures = [each for each in on_topic(evidence, Topic.VOLUME) if each.reason != "SuccessfulAttachVolume"]
+    latest_first = sorted(evidence.values(), key=lambda each: (each.last, each.about), reverse=True)
+    failures = [each for each in latest_first if each.topic is Topic.VOLUME and each.reason != "SuccessfulAttachVolume"]
     classified = [(classify(Stage.VOLUME, each.reason, each.message, names), each) for each in failures]
     classified = [(found, each) for found, each in classified if not found.vague] or classified
     by_cause: dict[str, Diagnosis] = {}
     for found, each in classified:
-        if found.cause not in by_cause and _current(each, classified[0][1]):
+        if found.cause not in by_cause and classified[0][1].last - each.last <= _MOUNT_RETRY:
             by_cause[found.cause] = diagnosis_of(
                 found, each.reason, each.message, each.first, retried=True, failure=each, episode=found.category.value
             )
     return list(by_cause.values())
-
-
-def _current(failure: Evidence, latest: Evidence) -> bool:
-    return latest.last - failure.last <= _MOUNT_RETRY

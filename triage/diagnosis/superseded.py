@@ -44,7 +44,7 @@ def superseded(job: Job, cron_job: CronJob) -> bool:
 
 
 def _managers(owner: Job | CronJob, *path: str) -> list[_Manager]:
-    """Those that have set something under the path, each with only those fields."""
+    """Return the field managers that have set something under `path`, each with only those fields."""
     found = []
     for each in msgspec.json.decode(owner.metadata.managed_fields, type=list[_Manager] | None) or ():
         fields: Any = each.fields_v1

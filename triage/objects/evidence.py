@@ -43,26 +43,23 @@ class Evidence(msgspec.Struct, frozen=True, gc=False):
 Slot = tuple[Topic, str]
 LatestEvidence = Mapping[Slot, Evidence]
 
-_TOPICS = {
-    "InspectFailed": Topic.PULL_FAILED,
-    "ErrImageNeverPull": Topic.PULL_FAILED,
-    "Pulling": Topic.CONTAINER_PROGRESS,
-    "Pulled": Topic.CONTAINER_PROGRESS,
-    "Created": Topic.CONTAINER_PROGRESS,
-    "Started": Topic.CONTAINER_PROGRESS,
-    "FailedMount": Topic.VOLUME,
-    "FailedMapVolume": Topic.VOLUME,
-    "FailedAttachVolume": Topic.VOLUME,
-    "FailedPrepareDynamicResources": Topic.VOLUME,
-    "SuccessfulAttachVolume": Topic.VOLUME,
-    "FailedCreatePodSandBox": Topic.SANDBOX,
-    "NetworkNotReady": Topic.SANDBOX,
-    "FailedScheduling": Topic.UNSCHEDULABLE,
-    "TriggeredScaleUp": Topic.ROOM_COMING,
-    "Nominated": Topic.ROOM_COMING,
-    "FailedCreate": Topic.CREATE_FAILED,
-    "SuccessfulCreate": Topic.CREATED,
+_REASONS = {
+    Topic.PULL_FAILED: ("InspectFailed", "ErrImageNeverPull"),
+    Topic.CONTAINER_PROGRESS: ("Pulling", "Pulled", "Created", "Started"),
+    Topic.VOLUME: (
+        "FailedMount",
+        "FailedMapVolume",
+        "FailedAttachVolume",
+        "FailedPrepareDynamicResources",
+        "SuccessfulAttachVolume",
+    ),
+    Topic.SANDBOX: ("FailedCreatePodSandBox", "NetworkNotReady"),
+    Topic.UNSCHEDULABLE: ("FailedScheduling",),
+    Topic.ROOM_COMING: ("TriggeredScaleUp", "Nominated"),
+    Topic.CREATE_FAILED: ("FailedCreate",),
+    Topic.CREATED: ("SuccessfulCreate",),
 }
+_TOPICS = {reason: topic for topic, reasons in _REASONS.items() for reason in reasons}
 _WORDLESS = {Topic.CONTAINER_PROGRESS, Topic.STOPPED, Topic.UNSCHEDULABLE, Topic.ROOM_COMING, Topic.CREATED}
 # The kubelet follows each image fault with one of these. They name no cause, and a back-off is no new attempt.
 _ECHO = re.compile(r"Error: (ErrImage\w+|ImagePullBackOff|InvalidImageName|ImageInspectError|RegistryUnavailable)")
@@ -89,9 +86,8 @@ def evidence_in(event: Event, seen: datetime | None = None) -> Evidence | None:
     text = "" if topic in _WORDLESS else text
     if len(text) > LONGEST_MESSAGE:  # the part cut off could be the part that says the fault will pass
         text = f"a message of {len(text)} characters, too long to judge"
-    return Evidence(
-        topic, sys.intern(about), sys.intern(reason), text, event.first, event.last, event.occurrences, seen
-    )
+    about, reason = sys.intern(about), sys.intern(reason)
+    return Evidence(topic, about, reason, text, event.first, event.last, event.occurrences, seen)
 
 
 def keep_latest(latest: dict[Slot, Evidence], new: Evidence) -> bool:
@@ -109,9 +105,3 @@ def keep_latest(latest: dict[Slot, Evidence], new: Evidence) -> bool:
         new = msgspec.structs.replace(new, first=old.first)
     latest[slot] = new
     return True
-
-
-def on_topic(latest: LatestEvidence, topic: Topic) -> list[Evidence]:
-    """The latest first."""
-    found = [evidence for evidence in latest.values() if evidence.topic is topic]
-    return sorted(found, key=lambda evidence: (evidence.last, evidence.about), reverse=True)

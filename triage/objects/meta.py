@@ -1,7 +1,6 @@
 """What all objects share, and decoding."""
 
 from datetime import UTC, datetime
-from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import msgspec
@@ -106,24 +105,17 @@ class Object(Wire, frozen=True):
         return None
 
 
-@cache
-def _decoder(type_: type[T]) -> msgspec.json.Decoder[T]:
-    return msgspec.json.Decoder(type_)
-
-
 def decode(data: bytes | msgspec.Raw, type_: type[T]) -> T:
     """Decode JSON, taking null as absent. Raise ValueError for anything else that does not fit."""
     try:
-        decoded: T = _decoder(type_).decode(data)  # type: ignore[arg-type]  # a class is hashable
+        return msgspec.json.decode(data, type=type_)
     except msgspec.ValidationError:
         return convert(msgspec.json.decode(data), type_)
-    return decoded
 
 
 def convert(value: Any, type_: type[T]) -> T:
     """As `decode`, from plain values."""
-    decoded: T = _decoder(type_).decode(msgspec.json.encode(_without_nulls(value)))  # type: ignore[arg-type]
-    return decoded
+    return msgspec.json.decode(msgspec.json.encode(_without_nulls(value)), type=type_)
 
 
 def _without_nulls(value: Any) -> Any:

@@ -42,10 +42,10 @@ def lookup(stage: Stage, reason: str, message: str) -> tuple[Entry, dict[str, st
     masked = mask(message)
     context = _search(r"\bimage {image}" if stage is Stage.IMAGE else r"\bfor volume(?:Mount)? {volume}", "", masked)
     for entry in _passing_first(stage):
-        if entry.reasons and not re.fullmatch("|".join(entry.reasons), reason):
+        if entry.reason and not re.fullmatch(entry.reason, reason):
             continue
         if len(message) > MAX_LENGTH and _blames_by_text(entry):
-            continue  # the part that was not read may hold a passing error
+            continue  # The part that was not read may hold a temporary error.
         found = _search(entry.pattern, entry.named, masked)
         if found is not None:
             return entry, (context or {}) | found

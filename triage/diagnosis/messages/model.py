@@ -34,5 +34,5 @@ class Classification:
     category: Category
     cause: str
     fix: str
-    subject: str = ""  # the thing at fault; like `fix`, it is the same from one retry to the next
-    vague: bool = False  # the message says that something failed, but not why
+    subject: str = ""  # This is the thing at fault. Like `fix`, it is the same from one retry to the next.
+    vague: bool = False  # The message says that something failed, but not why.

@@ -34,18 +34,18 @@ ENTRIES = (
         r"|(?:failed to|unable to|could not|couldn't|cannot) (?:get|list|fetch|connect|reach|contact|query|retrieve)\b"
         r"|error (?:getting|listing|fetching|connecting|contacting|querying|retrieving)\b",
     ),
-    # A webhook's own trouble, dressed as a refusal. The Job's namespace exists, so only a cache can lack it.
+    # A webhook may report its own failure as a refusal. The Job's namespace exists, so only a cache can lack it.
     Entry(
         "AdmissionUnavailable",
         r"denied the request: (?:namespaces? {} not found|failed to (?:create|update|patch|load|read)\b)",
     ),
     Entry(UNKNOWN, r"denied the request without explanation"),
-    # Quotas that webhooks keep.
+    # Some webhooks enforce quotas of their own.
     Entry(
         "QuotaExceeded",
         r"(?:insufficient|not enough|over|out of) quota|\bexceed\w* .{0,60}quota|quota.{0,60} (?:exceed|full|exhaust)",
     ),
-    # Permanent.
+    # The errors from here on are permanent.
     Entry(
         "PodRejected",
         r"error looking up service account {}: serviceaccounts? {name} not found",

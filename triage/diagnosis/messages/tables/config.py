@@ -3,22 +3,14 @@
 from triage.diagnosis.messages.tables import passing
 from triage.diagnosis.messages.tables.entry import Entry
 
-_USER_FIX = "Set runAsUser of {container} to a number other than 0, or turn runAsNonRoot off."
+_WAIT_FIX = "Wait for the cluster to create {ns}{name}, or ask a cluster administrator why it has not."
 
 ENTRIES = (
-    Entry(
-        "RuntimeFailure",
-        r"\b(?:configmap|secret)s? {name} not found",
-        passing.PLATFORM_FIX,
-        named=passing.PLATFORM_OBJECTS,
-    ),
-    Entry(
-        "VolumeUnavailable",
-        r"failed to (?:prepare|create) subPath|cannot find volume|^l?stat {}: no such file",
-    ),
+    Entry("RuntimeFailure", r"\b(?:configmap|secret)s? {name} not found", _WAIT_FIX, named=passing.PLATFORM_OBJECTS),
+    Entry("VolumeUnavailable", r"failed to (?:prepare|create) subPath|cannot find volume|^l?stat {}: no such file"),
     Entry("RuntimeFailure", passing.ANY),
     Entry("RuntimeFailure", r"host IP unknown|image not known|no such image|is forbidden: User"),
-    # Permanent.
+    # The errors from here on are permanent.
     Entry("MissingSecret", r"\bsecrets? {name} not found"),
     Entry("MissingConfigMap", r"\bconfigmaps? {name} not found"),
     Entry(
@@ -39,7 +31,7 @@ ENTRIES = (
     Entry(
         "InvalidContainerConfig",
         r"runAsNonRoot and image (?:will run as root|has non-numeric user)|runAsUser breaks non-root policy",
-        _USER_FIX,
+        "Set runAsUser of {container} to a number other than 0, or turn runAsNonRoot off.",
     ),
     Entry(
         "InvalidContainerConfig",

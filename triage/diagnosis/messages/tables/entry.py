@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-UNKNOWN = ""  # as a cause: Unknown, under Kubernetes' own reason
+UNKNOWN = ""  # An entry with this cause gives the category Unknown, and Kubernetes' own reason as the cause.
 
 
 class Entry(NamedTuple):
@@ -15,9 +15,9 @@ class Entry(NamedTuple):
     """
 
     cause: str
-    pattern: str = ""  # empty fits any message
+    pattern: str = ""  # If this is empty, any message fits.
     fix: str = ""  # If this is empty, the cause's usual fix is used. `fixes.render` lists the fields.
-    reasons: tuple[str, ...] = ()  # patterns, one of which the reason must match in full; empty fits any reason
-    named: str = ""  # a captured name must match this in full
+    reason: str = ""  # Kubernetes' reason must match this pattern in full, unless it is empty.
+    named: str = ""  # A captured name must match this pattern in full, unless it is empty.
     vague: bool = False
-    fallback: bool = False  # tried last of all, even after the ConfigIssues
+    fallback: bool = False  # Such an entry is tried last of all, even after the ConfigIssues.

@@ -4,25 +4,25 @@ from triage.diagnosis.messages.tables import passing
 from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
 
 _NODE_FIX = "Wait, or ask a cluster administrator to check the node's disk and its stored copy of {image}."
-_CLAUSE = r"(?:^|[:=;,\[] ?)"  # a registry's one-word error code opens a clause
+_CLAUSE = r"(?:^|[:=;,\[] ?)"  # A registry's one-word error code opens a clause.
 _STATUS = r"(?:\b(?:status|code|StatusCode|HTTP|registry)[ :=]{1,3}|{}\]?: )"
 _SHORT_NAME = r"short name mode is enforcing|{} did not resolve to an alias"
 
 ENTRIES = (
     # The kubelet settles these without asking a registry.
-    Entry("InvalidImageName", reasons=("InvalidImageName",)),
-    Entry("ErrImageNeverPull", reasons=("ErrImageNeverPull",)),
-    Entry("RuntimeFailure", rf"^(?!.{{0,1000}}(?:{_SHORT_NAME}))", _NODE_FIX, reasons=("ImageInspectError",)),
-    Entry("RegistryUnavailable", reasons=("RegistryUnavailable",)),
+    Entry("InvalidImageName", reason="InvalidImageName"),
+    Entry("ErrImageNeverPull", reason="ErrImageNeverPull"),
+    Entry("RuntimeFailure", rf"^(?!.{{0,1000}}(?:{_SHORT_NAME}))", _NODE_FIX, reason="ImageInspectError"),
+    Entry("RegistryUnavailable", reason="RegistryUnavailable"),
     Entry(
         UNKNOWN,
         r"^(?:Back-off pulling image {}(?:: ErrImagePull)?|(?:Error: )?(?:ErrImagePull|ImagePullBackOff))?$",
         "Read the pod's events to see why {image} cannot be pulled.",
         vague=True,
     ),
-    # The node.
+    # The node is at fault.
     Entry("RuntimeFailure", passing.NODE, _NODE_FIX),
-    # The way to the registry, and the registry's health. One fix serves all, since an outage flits between them.
+    # The network or the registry is at fault. These share a fix, because one outage shows as several of them.
     Entry(
         "RegistryUnavailable",
         passing.CERTIFICATE,
@@ -59,7 +59,7 @@ ENTRIES = (
         r"|(?:error getting|failed to get) credentials",
         _NODE_FIX,
     ),
-    # Permanent.
+    # The errors from here on are permanent.
     Entry("InvalidImageName", r"invalid reference format|couldn't parse image (?:name|reference)"),
     Entry("ErrImageNeverPull", r"is not present with pull policy of Never"),
     # Not InvalidImageName, which needs no wait and is exempt from the breaker: a node's settings decide this.

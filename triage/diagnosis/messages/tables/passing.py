@@ -46,4 +46,3 @@ PLATFORM_OBJECTS = (
     r"kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert"
     r"|default-token-\w{5}|.+-token-[bcdfghjklmnpqrstvwxz24-9]{5}"
 )
-PLATFORM_FIX = "Wait for the cluster to create {ns}{name}, or ask a cluster administrator why it has not."

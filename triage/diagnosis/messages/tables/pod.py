@@ -2,50 +2,34 @@
 
 from triage.diagnosis.messages.tables.entry import Entry
 
-_BY_KUBELET = ("Evicted", "TerminationByKubelet")
+_BY_KUBELET = "Evicted|TerminationByKubelet"
 
 ENTRIES = (
     Entry(
         "StorageLimitExceeded",
         r"Usage of EmptyDir volume {name} exceeds the limit",
         "Raise the sizeLimit of volume {name}, or write less to it.",
-        reasons=_BY_KUBELET,
+        reason=_BY_KUBELET,
     ),
     Entry(
         "StorageLimitExceeded",
         r"Container {name} exceeded its local ephemeral storage limit",
         "Raise the ephemeral-storage limit of container {name}, or write less to local disk.",
-        reasons=_BY_KUBELET,
+        reason=_BY_KUBELET,
     ),
-    Entry("StorageLimitExceeded", r"ephemeral local storage usage exceeds the total limit", reasons=_BY_KUBELET),
-    Entry("GangTimeout", reasons=("ResourceReservationTimeout",)),
-    Entry("Preempted", reasons=("Preempting", "Preempted", "PreemptionByScheduler", "PreemptionByKubeScheduler")),
+    Entry("StorageLimitExceeded", r"ephemeral local storage usage exceeds the total limit", reason=_BY_KUBELET),
+    Entry("GangTimeout", reason="ResourceReservationTimeout"),
+    Entry("Preempted", reason="Preempting|Preempted|PreemptionByScheduler|PreemptionByKubeScheduler"),
     Entry("Preempted", r"^Preempted in order to admit"),
-    Entry("NodeShutdown", reasons=("Terminated", "Shutdown", "NodeShutdown", "NodeLost", "DeletionByPodGC")),
+    Entry("NodeShutdown", reason="Terminated|Shutdown|NodeShutdown|NodeLost|DeletionByPodGC"),
     Entry("NodeShutdown", r"imminent node shutdown|node is shutting down"),
     # The kubelet turned the pod away before it ran. Under node pressure the reason for that is also Evicted.
     Entry("NodeRejected", r"^Pod was rejected|^(?:Pod )?(?:Node didn't have enough|Predicate \w+ failed)"),
     Entry(
         "NodeRejected",
-        reasons=(
-            "AppArmor",
-            "InvalidNodeInfo",
-            "NodeAffinity",
-            "NodeName",
-            "NodePorts",
-            "OutOf.+",
-            "PodOSNotSupported",
-            "PodOSSelectorNodeLabelDoesNotMatch",
-            "SMTAlignmentError",
-            "SysctlForbidden",
-            "TaintToleration",
-            "TopologyAffinityError",
-            "UnexpectedAdmissionError",
-            "VolumeAttachmentLimitExceeded",
-        ),
+        reason="AppArmor|InvalidNodeInfo|NodeAffinity|NodeName|NodePorts|OutOf.+|PodOSNotSupported"
+        "|PodOSSelectorNodeLabelDoesNotMatch|SMTAlignmentError|SysctlForbidden|TaintToleration|TopologyAffinityError"
+        "|UnexpectedAdmissionError|VolumeAttachmentLimitExceeded",
     ),
-    Entry(
-        "Evicted",
-        reasons=(*_BY_KUBELET, "EvictionByEvictionAPI", "DeletionByTaintManager", "DeletionByDeviceTaintManager"),
-    ),
+    Entry("Evicted", reason=f"{_BY_KUBELET}|EvictionByEvictionAPI|DeletionByTaintManager|DeletionByDeviceTaintManager"),
 )

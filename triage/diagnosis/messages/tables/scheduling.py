@@ -7,7 +7,7 @@ ENTRIES = (
     Entry(
         "Gated",
         fix="Wait for the controller that set the pod's scheduling gate to release it.",
-        reasons=("SchedulingGated",),
+        reason="SchedulingGated",
     ),
     Entry("Unschedulable", r"ephemeral volume controller"),
     Entry("Unschedulable", passing.ANY),
@@ -16,7 +16,7 @@ ENTRIES = (
         r"unbound immediate PersistentVolumeClaims",
         "Wait for the pod's PersistentVolumeClaims to get their storage, or check their events and storage class.",
     ),
-    # Only where the claim is the whole story, on every node.
+    # This fits only if the missing claim is the sole reason, on every node.
     Entry(
         "MissingVolumeClaim",
         r"^(?:0/(\d+) nodes (?:are )?(?:un)?available: (?:\1 )?|(?:error while )?running [^:]{0,80}: )?"

@@ -13,16 +13,16 @@ ENTRIES = (
     Entry(
         UNKNOWN,
         fix="Read the pod's events to see why the postStart hook of {container} failed.",
-        reasons=("PostStartHookError", "FailedPostStartHook"),
+        reason="PostStartHookError|FailedPostStartHook",
     ),
-    Entry("RuntimeFailure", reasons=("PreStartHookError", "PreCreateHookError")),
+    Entry("RuntimeFailure", reason="PreStartHookError|PreCreateHookError"),
     Entry(
         "RuntimeFailure",
         r"container init was OOM-killed|memory limit too low",
         "Check that the memory limit of {container} has a unit such as Mi, and is large enough to start it.",
     ),
     Entry("RuntimeFailure", passing.ANY),
-    # Races with an earlier attempt, the sandbox or image clean-up.
+    # These are races with an earlier attempt, the sandbox or image clean-up.
     Entry(
         "RuntimeFailure",
         r"failed to reserve container name|name (?:{} )?is (?:reserved|already in use)|already exists"
@@ -34,7 +34,7 @@ ENTRIES = (
     ),
     # Any image with a password file has root, so the node's copy is damaged.
     Entry("RuntimeFailure", r"unable to find user {user}", named="root"),
-    # The node's own software and devices.
+    # The node's own software or devices are at fault.
     Entry(
         "RuntimeFailure",
         r"unable to retrieve OCI runtime error|fork/exec|failed to start shim|error running (?:\w+ )?hook|running hook"
@@ -46,7 +46,7 @@ ENTRIES = (
         r"error mounting {}.{0,400}no such file or directory|failed to (?:mkdir|stat) {}|creating mount source path",
         "Wait, or ask a cluster administrator to check why the node cannot mount the volumes of {container}.",
     ),
-    # Permanent.
+    # The errors from here on are permanent.
     Entry("BadCommand", _EXEC + r"(?:executable file not found|(?:stat {}: )?no(?: such file|t a dir))", _COMMAND_FIX),
     Entry("BadCommand", r"(?:executable file|error finding executable) {name} (?:not found|in PATH)", _COMMAND_FIX),
     Entry("BadCommand", _EXEC + r"(?:(?:stat {}: )?permission denied|is a directory)", _MODE_FIX),

@@ -7,7 +7,7 @@ ENTRIES = (
     Entry(
         "VolumeUnavailable",
         fix="Wait, or ask a cluster administrator to check the node's driver for the pod's resource claims.",
-        reasons=("FailedPrepareDynamicResources",),
+        reason="FailedPrepareDynamicResources",
     ),
     Entry(
         "VolumeUnavailable",
@@ -30,7 +30,7 @@ ENTRIES = (
         r"|AttachVolume\.\w+ failed|MountVolume\.WaitForAttach|not (?:yet )?attached|mount failed: |Mounting command"
         r"|is being deleted|is not bound|ephemeral volume controller|was not created for pod",
     ),
-    # Permanent.
+    # The errors from here on are permanent.
     Entry(
         "MissingSecret",
         r"failed to find the secret {name} in the namespace {home} with error: secrets? {} not found",

@@ -90,11 +90,10 @@ def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
         except CaseError as error:
             yield "error", f"{place}: {printable(str(error))}"
             continue
-        if failure is None:
-            yield "passed", f"{place}: passed"
+        if failure:
+            yield "failed", f"{place}: FAILED" + "".join(f"\n  {label:<9} {printable(text)}" for label, text in failure)
         else:
-            rows = [("expected", failure.expected), ("got", failure.got), *(("because", why) for why in failure.why)]
-            yield "failed", "\n".join([f"{place}: FAILED", *(f"  {key:<9} {printable(text)}" for key, text in rows)])
+            yield "passed", f"{place}: passed"
 
 
 def _usual_namespace(file: Path, library: Library) -> str:

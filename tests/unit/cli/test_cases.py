@@ -41,10 +41,10 @@ def test_the_manuals_example_passes():
     "more", [{}, {"containerType": "init"}, {"restartPolicy": "OnFailure", "owners": ["JobSet"]}], ids=str
 )
 def test_every_cause_can_be_given_in_each_of_its_forms(cause, more):
-    for symptom in SYMPTOMS[cause]:
-        match = {"categories": [CATEGORY_OF.get(cause, cause)], "reasons": [symptom.reason]}
+    for reason in SYMPTOMS[cause]:
+        match = {"categories": [CATEGORY_OF.get(cause, cause)], "reasons": [reason]}
         rules(BROKEN | {"match": match | ({"causes": [cause]} if cause in CATEGORY_OF else {})})
-        given = {"cause": cause, "reason": symptom.reason} | ({"exitCode": 1} if cause == "ExitCode" else {})
+        given = {"cause": cause, "reason": reason} | ({"exitCode": 1} if cause == "ExitCode" else {})
         assert run(json.dumps(given | more)) == (0, "OK: 1 case passed\n")
 
 

@@ -1,12 +1,12 @@
-"""Builds the pod, owners and events that a cluster would show for a case's short form."""
+"""Builds the pod, owners and events that a cluster would show for a case that has no dump."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 from triage.explain.cases.model import CaseError, Given
-from triage.explain.cases.symptoms import IMAGE, INVALID_IMAGE, SYMPTOMS, Symptom, Where
+from triage.explain.cases.symptoms import IMAGE, INVALID_IMAGE, SYMPTOMS, WHERE, Where
 from triage.explain.contents import Contents
-from triage.objects import Event, Job, Meta, Object, Pod, convert
+from triage.objects import Event, Job, Meta, Object, OwnerReference, Pod, convert
 from triage.workloads.kinds import KINDS
 
 Json = dict[str, Any]
@@ -15,61 +15,55 @@ BEGAN = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def example_objects(given: Given, namespace: str) -> tuple[Contents, Pod | Job]:
-    """Return the objects, and the one among them that has the fault. Raises CaseError."""
+    """Return the objects, and the one that has the fault. Raise CaseError if the case contradicts itself."""
     example = _Example(given, namespace)
     example.check()
     inventory = Contents()
     inventory.add(Object(Meta(namespace, labels=dict(given.namespace_labels))), "Namespace")
     for kind, above in zip(example.owners, (*example.owners[1:], None), strict=False):
         inventory.add(convert(example.owner(kind, above), KINDS[kind].type if kind in KINDS else Object), kind)
-    if example.symptom.where is Where.JOB_EVENT:
+    if example.where is Where.JOB_EVENT:
         subject: Pod | Job = inventory.all(Job)[namespace, "example"]
     else:
         inventory.add(subject := convert(example.pod(), Pod))
-    if example.symptom.where in (Where.POD_EVENT, Where.JOB_EVENT):
+    if example.where in (Where.POD_EVENT, Where.JOB_EVENT):
         inventory.add(convert(example.event(subject), Event))
     return inventory, subject
 
 
-def cause_of(given: Given) -> str:
-    return given.cause or "ExitCode"
-
-
-def _symptom(given: Given) -> Symptom:
-    """A reason of another cause brings its own place, so that any cause can be tried in any of Kubernetes' forms."""
-    own = SYMPTOMS[cause_of(given)]
-    known = (*own, *(each for forms in SYMPTOMS.values() for each in forms))
-    form = next((each for each in known if each.reason == given.reason), own[0])
-    message = given.message or (form if form in own else own[0]).message
-    return Symptom(form.where, given.reason or form.reason, message)
-
-
 class _Example:
+    """Builds the JSON of each object for one case."""
+
     def __init__(self, given: Given, namespace: str) -> None:
-        self.given, self.namespace, self.symptom = given, namespace, _symptom(given)
+        self.given, self.namespace = given, namespace
+        messages = SYMPTOMS[given.fault]
+        usual_reason = next(iter(messages))
+        self.reason = given.reason or usual_reason
+        message = given.message or messages.get(self.reason, messages[usual_reason])
+        self.symptom = {"reason": self.reason, "message": message}
+        # A reason of another cause appears where it always does, so any cause can be tried with any reason.
+        self.where = WHERE.get(self.reason, WHERE[usual_reason])
         owners = given.owners if given.owners is not None else ("CronJob",) if given.superseded else ("Job",)
-        between = KINDS[owners[0]].owns if owners and owners[0] in KINDS else ""  # a CronJob owns no pod directly
+        between = KINDS[owners[0]].owns if owners and owners[0] in KINDS else ""  # A CronJob owns no pod directly.
         self.owners = owners if between in ("", "Pod") else (between, *owners)
         nearest = self.owners[0] if self.owners else ""
-        self.in_job = nearest == "Job"
         crashing = given.restarts > 0 or given.reason == "CrashLoopBackOff"
         usual = "Always" if nearest in KINDS and KINDS[nearest].replaces_pods else "OnFailure" if crashing else "Never"
         self.restart_policy = given.restart_policy or usual
         self.restarts = self.restart_policy != "Never" or given.container_type == "sidecar"
-        self.failed = self.symptom.where in (Where.POD_STATUS, Where.DISRUPTION) or (
-            self.symptom.where is Where.EXIT and not self.restarts
-        )
+        exited_for_good = self.where is Where.TERMINATED_STATE and not self.restarts
+        self.failed = exited_for_good or self.where in (Where.POD_STATUS, Where.DISRUPTION_CONDITION)
 
     def check(self) -> None:
-        given = self.given
-        of_job = self.symptom.where is Where.JOB_EVENT or given.others_started or given.failed_pods
-        early = self.symptom.where in (Where.POD_EVENT, Where.JOB_EVENT, Where.SCHEDULING, Where.NOWHERE)
+        given, in_job = self.given, self.owners[:1] == ("Job",)
+        of_job = self.where is Where.JOB_EVENT or given.others_started or given.failed_pods
+        early = self.where in (Where.POD_EVENT, Where.JOB_EVENT, Where.SCHEDULED_CONDITION, Where.NOWHERE)
         mistakes = {
-            f"{given.cause} has no exit code": given.exit_code and cause_of(given) not in ("ExitCode", "OOMKilled"),
-            "the cause ExitCode needs an exitCode": cause_of(given) == "ExitCode" and not given.exit_code,
+            f"{given.cause} has no exit code": given.exit_code and given.fault not in ("ExitCode", "OOMKilled"),
+            "the cause ExitCode needs an exitCode": given.fault == "ExitCode" and not given.exit_code,
             "a container with restartPolicy Never has no restarts": given.restarts and not self.restarts,
             "this fault comes before any container has run, so there are no restarts": given.restarts and early,
-            "othersStarted, failedPods and refused pods need a Job among the owners": of_job and not self.in_job,
+            "othersStarted, failedPods and refused pods need a Job among the owners": of_job and not in_job,
             "superseded needs a CronJob among the owners": given.superseded and "CronJob" not in self.owners,
             "owners names one kind twice": len(set(self.owners)) < len(self.owners),
         }
@@ -85,7 +79,7 @@ class _Example:
             return body | {"spec": {"jobTemplate": {"spec": {"template": template | changed}}}}
         if kind != "Job":
             return body
-        others, has_pod = int(given.others_started), not self.failed and self.symptom.where is not Where.JOB_EVENT
+        others, has_pod = int(given.others_started), not self.failed and self.where is not Where.JOB_EVENT
         failed = int(self.failed) if given.failed_pods is None else given.failed_pods
         return body | {
             "spec": {"parallelism": 1 + others, "completions": 1 + others, "template": template},
@@ -93,38 +87,31 @@ class _Example:
         }
 
     def pod(self) -> Json:
-        where, reason, message = self.symptom
         metadata = self._metadata("example-x7k2p", self.owners[0] if self.owners else None) | self._pod_metadata()
-        spec, condition = self._pod_spec(), {"reason": reason, "message": message, "lastTransitionTime": BEGAN}
+        where, spec, condition = self.where, self._pod_spec(), self.symptom | {"lastTransitionTime": BEGAN}
         status: Json = {"phase": "Failed" if self.failed else "Pending"}
-        if where is Where.SCHEDULING:
+        if where is Where.SCHEDULED_CONDITION:
             status["conditions"] = [condition | {"type": "PodScheduled", "status": "False"}]
-            spec["schedulingGates"] = [{"name": "example.com/queue"}] if reason == "SchedulingGated" else []
+            spec["schedulingGates"] = [{"name": "example.com/queue"}] if self.reason == "SchedulingGated" else []
         elif where is not Where.NOWHERE:
             spec["nodeName"], status["startTime"] = "node-1", BEGAN
-        if where is Where.DISRUPTION:
+        if where is Where.DISRUPTION_CONDITION:
             status["conditions"] = [condition | {"type": "DisruptionTarget", "status": "True"}]
         elif where is Where.POD_STATUS:
-            status |= {"reason": reason, "message": message}
-        elif where in (Where.WAITING, Where.EXIT, Where.POD_EVENT):
+            status |= self.symptom
+        elif where in (Where.WAITING_STATE, Where.TERMINATED_STATE, Where.POD_EVENT):
             status |= self._container_statuses()
         return {"metadata": metadata, "spec": spec, "status": status}
 
     def event(self, subject: Object) -> Json:
-        return {
-            "metadata": self._metadata("event", None),
-            "involvedObject": {"kind": subject.KIND, "name": subject.metadata.name},
-            "reason": self.symptom.reason,
-            "message": self.symptom.message,
-        }
+        about = {"kind": subject.KIND, "name": subject.metadata.name}
+        return {"metadata": self._metadata("event", None), "involvedObject": about, **self.symptom}
 
     def _metadata(self, name: str, owner: str | None) -> Json:
         metadata: Json = {"name": name, "namespace": self.namespace, "creationTimestamp": BEGAN}
         if owner:
             version = KINDS[owner].api_version if owner in KINDS else ""
-            metadata["ownerReferences"] = [
-                {"apiVersion": version, "kind": owner, "name": "example", "controller": True}
-            ]
+            metadata["ownerReferences"] = [OwnerReference(version, owner, "example", controller=True)]
         return metadata
 
     def _pod_metadata(self) -> Json:
@@ -140,24 +127,20 @@ class _Example:
         }
         if given.container_type == "main":
             return {"restartPolicy": self.restart_policy, "containers": [container]}
-        return {
-            "restartPolicy": self.restart_policy,
-            "initContainers": [container | ({"restartPolicy": "Always"} if given.container_type == "sidecar" else {})],
-            "containers": [{"name": f"after-{given.container}", "image": IMAGE}],
-        }
+        container |= {"restartPolicy": "Always"} if given.container_type == "sidecar" else {}
+        held_up = {"name": f"after-{given.container}", "image": IMAGE}
+        return {"restartPolicy": self.restart_policy, "initContainers": [container], "containers": [held_up]}
 
     def _container_statuses(self) -> Json:
-        given, (where, reason, message) = self.given, self.symptom
+        given = self.given
         status: Json = {"name": given.container, "restartCount": given.restarts}
-        if where is Where.EXIT:
-            code = given.exit_code or (137 if reason == "OOMKilled" else 128)
-            ended = {"exitCode": code, "reason": reason, "message": message, "startedAt": BEGAN, "finishedAt": BEGAN}
+        if self.where is Where.TERMINATED_STATE:
+            code = given.exit_code or (137 if self.reason == "OOMKilled" else 128)
+            ended = self.symptom | {"exitCode": code, "startedAt": BEGAN, "finishedAt": BEGAN}
             backing_off = {"state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": ended}}
             status |= backing_off if self.restarts else {"state": {"terminated": ended}}
         else:
-            waiting = (
-                {"reason": reason, "message": message} if where is Where.WAITING else {"reason": "ContainerCreating"}
-            )
+            waiting = self.symptom if self.where is Where.WAITING_STATE else {"reason": "ContainerCreating"}
             status["state"] = {"waiting": waiting}
         if given.container_type == "main":
             return {"containerStatuses": [status]} | ({"phase": "Running"} if "lastState" in status else {})

@@ -31,6 +31,11 @@ class Given:
     dump: str = ""
     object: str = ""
 
+    @property
+    def fault(self) -> str:
+        """The cause to build objects for. A case may leave it out if it gives an exit code."""
+        return self.cause or "ExitCode"
+
 
 @dataclass(frozen=True, slots=True)
 class Case:

@@ -1,6 +1,5 @@
 """Runs one case through the same plan as the controller."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from triage.diagnosis.causes import Category
 from triage.diagnosis.diagnose import diagnose, last_change
 from triage.diagnosis.scheduling import QUEUED_AFTER
 from triage.durations import format_duration
-from triage.explain.cases.example_objects import BEGAN, cause_of, example_objects
+from triage.explain.cases.example_objects import BEGAN, example_objects
 from triage.explain.cases.model import NOTHING, Case, CaseError, Given
 from triage.explain.contents import Contents
 from triage.explain.dumps import DumpError, read_dump
@@ -24,27 +23,20 @@ from triage.policy.reading.problems import closest
 from triage.workloads.snapshot import Snapshot, snapshot_of
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    expected: str
-    got: str
-    why: list[str]
-
-
-def run_case(case: Case, library: Library, folder: Path, namespace: str) -> Failure | None:
-    """None if the case passes. Raises CaseError."""
+def run_case(case: Case, library: Library, folder: Path, namespace: str) -> list[tuple[str, str]]:
+    """Return labelled lines that say why the case fails, or none if it passes. Raise CaseError if it is invalid."""
     given = case.given
     explainer, entries = _from_dump(given, library, folder) if given.dump else _from_example(given, library, namespace)
     entry = max(entries, key=lambda each: _weight(each, case.after), default=None)
     got = _observed(entry, case.after)
     if all(got[key] == value for key, value in case.expect.items()):
-        return None
+        return []
     keys = [key for key in got if key in case.expect or key == "rule"]
-    return Failure(
-        ", ".join(f"{key} {case.expect[key]}" for key in keys if key in case.expect),
-        ", ".join(f"{key} {got[key]}" for key in keys),
-        _why(case, entry, explainer),
-    )
+    return [
+        ("expected", ", ".join(f"{key} {case.expect[key]}" for key in keys if key in case.expect)),
+        ("got", ", ".join(f"{key} {got[key]}" for key in keys)),
+        *(("because", why) for why in _why(case, entry, explainer)),
+    ]
 
 
 def _from_example(given: Given, library: Library, namespace: str) -> tuple[Explainer, list[Entry]]:
@@ -52,8 +44,8 @@ def _from_example(given: Given, library: Library, namespace: str) -> tuple[Expla
     now = BEGAN + QUEUED_AFTER
     found = diagnose(snapshot_of(subject, inventory), now)
     causes = [each.category if each.category is Category.UNKNOWN else each.cause for each in found]
-    if causes != [cause_of(given)]:
-        raise CaseError(f"what is given is diagnosed as {' and '.join(causes) or 'no fault'}, not {cause_of(given)}")
+    if causes != [given.fault]:
+        raise CaseError(f"what is given is diagnosed as {' and '.join(causes) or 'no fault'}, not {given.fault}")
     explainer = Explainer(inventory, library, now)
     return explainer, explainer.entries([subject])
 
@@ -70,16 +62,15 @@ def _from_dump(given: Given, library: Library, folder: Path) -> tuple[Explainer,
     workloads = [each for target in targets for each in target.among(inventory, None)]
     if inventory.gaps or not workloads:
         raise CaseError(inventory.gaps[0] if inventory.gaps else f"{given.dump} has no {given.object or 'pod or Job'}")
-    times = [*map(last_change, inventory.all(Pod).values()), *(job.created for job in inventory.all(Job).values())]
-    subjects = (*inventory.all(Pod).values(), *inventory.all(Job).values())
-    times += [event.last for each in subjects for event in inventory.events_about(each)]
-    explainer = Explainer(inventory, library, max(times, default=BEGAN) + QUEUED_AFTER)  # about when it was taken
+    pods, jobs = inventory.all(Pod).values(), inventory.all(Job).values()
+    times = [*map(last_change, pods), *(job.created for job in jobs)]
+    times += [event.last for each in (*pods, *jobs) for event in inventory.events_about(each)]
+    # The latest time in a dump is the best guess at when it was taken.
+    explainer = Explainer(inventory, library, max(times, default=BEGAN) + QUEUED_AFTER)
     entries = explainer.entries(explainer.members(workloads))
     if entries and not any(entry.plans for entry in entries):
         raise CaseError(f"{given.dump} was taken after the verdict, so there is nothing left to decide")
-    entries = [
-        each for each in entries if each.plans and given.cause in ("", each.diagnosis.cause, each.diagnosis.category)
-    ]
+    entries = [one for one in entries if one.plans and given.cause in ("", one.diagnosis.cause, one.diagnosis.category)]
     if given.cause and not entries:
         raise CaseError(f"{given.dump} shows no {given.cause}")
     return explainer, entries
@@ -109,15 +100,15 @@ def _observed(entry: Entry | None, after: timedelta) -> dict[str, str]:
 
 
 def _why(case: Case, entry: Entry | None, explainer: Explainer) -> list[str]:
+    if entry is None and case.given.dump:
+        return ["there is no diagnosis"]
     if entry is None:
-        return [
-            "there is no diagnosis" if case.given.dump else "a sidecar's fault counts only for a rule that names it"
-        ]
+        return ["a sidecar's fault counts only for a rule that names it"]
     wanted = case.expect.get("rule")
     tried = rule_trace(explainer.scope(entry.plans[0].snapshot), entry.plans)
     why = [f"{rule.id} {result}" for rule, result in tried if rule.id == wanted != entry.rule]
     if wanted not in (None, NOTHING, entry.rule) and not why:
-        why = [_out_of_reach(str(wanted), entry.plans[0].snapshot, explainer.library)]
+        why = [_why_not_tried(str(wanted), entry.plans[0].snapshot, explainer.library)]
     elif wanted is None and entry.rule is None:
         why = [f"{rule.id} {result}" for rule, result in tried if rule.action == case.expect["action"]]
     if entry.rule and entry.due_at:
@@ -129,7 +120,7 @@ def _why(case: Case, entry: Entry | None, explainer: Explainer) -> list[str]:
     return why
 
 
-def _out_of_reach(wanted: str, snapshot: Snapshot, library: Library) -> str:
+def _why_not_tried(wanted: str, snapshot: Snapshot, library: Library) -> str:
     selecting = filter(needs_labels, library.policies(None))
     if snapshot.namespace_labels is None and any(rule.id == wanted for policy in selecting for rule in policy.rules):
         return f"the policy of {wanted} is left out, since the dump lacks the Namespace whose labels it selects by"

@@ -7,7 +7,7 @@ from typing import Any
 from generators.constraints import TRANSLATIONS
 from generators.field_descriptions import DEFAULTS, DESCRIPTIONS, IGNORED
 from triage import durations
-from triage.policy.reading import exit_codes, fields, regexes
+from triage.policy.reading import exit_codes, fields, limits, regexes
 from triage.policy.reading.fields import Constraint, Field, FixedMap
 
 Schema = dict[str, Any]
@@ -42,7 +42,7 @@ def schema_of(field: Field[Any], dialect: Dialect, name: str = "") -> Schema:
             schema = {"type": "array", "maxItems": field.longest} | _unless(field.may_be_empty, minItems=1)
             return _constrained(schema | {"items": schema_of(field.item, dialect, name)}, field.constraints, dialect)
         case fields.MapOf():
-            schema = {"type": "object", "minProperties": 1, "maxProperties": field.longest}
+            schema = {"type": "object", "minProperties": 1, "maxProperties": limits.MAX_ENTRIES}
             schema |= _unless(dialect is Dialect.CRD, propertyNames=schema_of(field.key, dialect))
             return schema | {"additionalProperties": _keeping_null(schema_of(field.value, dialect, name), dialect)}
         case fields.FixedMap():

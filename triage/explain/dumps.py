@@ -12,6 +12,7 @@ from triage.kube.nesting import decode_deep
 from triage.objects import Event, Object, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
+from triage.policy.reading.policies import POLICIES
 from triage.policy.reading.rules import KIND
 from triage.text import printable, quoted
 from triage.workloads.kinds import TYPED_KINDS
@@ -23,7 +24,6 @@ _READ: list[type[Object]] = [Event, *(kind.type for kind in TYPED_KINDS)]
 _TYPES = {(each.API_VERSION.rpartition("/")[0], each.KIND): each for each in _READ}
 _TYPES["events.k8s.io", "Event"] = Event
 _BY_KIND = {kind: type_ for (_, kind), type_ in _TYPES.items()}
-_POLICY_KINDS = ("TriagePolicy", "ClusterTriagePolicy")
 _NAMESPACE = re.compile("[-a-z0-9]*")
 # kubectl starts an object with these two keys and the API server with the same two swapped.
 _OPENING = re.compile(rb'\{(?:\s*"(?:apiVersion"\s*:\s*"([\w./-]+)|kind"\s*:\s*"(\w+))"\s*,){2}')
@@ -31,7 +31,7 @@ _WANTED = "give what `kubectl get pods,jobs,events -o json` or `-o yaml` prints"
 
 
 class DumpError(Exception):
-    """The dump as a whole cannot be used. It reads as one line for the user."""
+    """The dump as a whole cannot be used. The message is one line for the user."""
 
 
 class _Header(msgspec.Struct, rename="camel"):
@@ -45,7 +45,7 @@ class _Header(msgspec.Struct, rename="camel"):
 
 
 def read_dump(data: bytes, source: str, inventory: Contents) -> None:
-    """Add the dump's objects. One that cannot be read is left out, with a word in `inventory.gaps`."""
+    """Add the dump's objects. One that cannot be read is left out, and noted in `inventory.gaps`."""
     read, skipped = 0, []
     try:
         for raw, header in _contents(as_utf8(data)):
@@ -75,7 +75,7 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Contents) ->
         raise ValueError(f"it is an error from the API server: {decode(raw, dict[str, Any]).get('message')}")
     if kind == "Table":
         raise ValueError("it holds columns, not objects")
-    if kind in _POLICY_KINDS:
+    if kind in POLICIES:
         loaded = read_resource({"apiVersion": API_VERSION, "kind": kind} | decode_deep(raw, dict[str, Any]))
         inventory.policies[loaded.source] = loaded
         return
@@ -92,15 +92,15 @@ def _decoded(raw: msgspec.Raw, type_: type[Object]) -> Object:
     try:
         return decode_deep(raw, type_)
     except ValueError:
-        with suppress(ValueError, RecursionError):  # tools that pass dumps on may write 1 as 1.0 or "1"
+        with suppress(ValueError, RecursionError):  # Tools that pass dumps on may write 1 as 1.0 or "1".
             return msgspec.json.decode(raw, type=type_, strict=False)
         raise
 
 
 def _contents(data: bytes) -> Iterator[tuple[msgspec.Raw, _Header]]:
-    """A pass over a large dump takes most of a second, so the usual one, a List in JSON, gets no pass to split it."""
+    """Return each object. The usual dump, a List in JSON, is not split first, because that pass is slow."""
     with suppress(ValueError, RecursionError):
-        if (header := _HEADER.decode(data)).is_list:
+        if (header := msgspec.json.decode(data, type=_Header)).is_list:
             return _items(header)
     if not (found := split_dump(data, decode_deep)):
         raise UnreadableError(0, f"it is empty; {_WANTED}")
@@ -125,14 +125,10 @@ def _items(outer: _Header) -> Iterator[tuple[msgspec.Raw, _Header]]:
 def _header(raw: msgspec.Raw) -> _Header:
     text = memoryview(raw)
     if text[0] == ord("["):
-        return _Header(items=_ITEMS.decode(raw))
+        return _Header(items=msgspec.json.decode(raw, type=list[msgspec.Raw]))
     if (opening := _OPENING.match(text)) and all(opening.groups()) and not opening[2].endswith(b"List"):
-        return _Header(opening[1].decode(), opening[2].decode())  # without a pass over the rest
-    return _HEADER.decode(raw)
-
-
-_HEADER = msgspec.json.Decoder(_Header)
-_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+        return _Header(opening[1].decode(), opening[2].decode())  # This saves a pass over the rest of the object.
+    return msgspec.json.decode(raw, type=_Header)
 
 
 def _described(raw: msgspec.Raw, header: _Header) -> str:

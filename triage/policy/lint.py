@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import timedelta
+from functools import cache
 
 from triage.diagnosis.causes import CATEGORY_OF, CAUSES, Category
 from triage.durations import format_duration
@@ -13,29 +14,21 @@ from triage.policy.model import ExitCodes, Match, Mode, Policy, Problem, Require
 SHORT_AFTER = timedelta(minutes=1)
 
 _ALL_CAUSES = frozenset({*CATEGORY_OF, Category.UNKNOWN.value})  # here "Unknown" stands for all of that category
-_RETRIED_CAUSES = frozenset(CAUSES[Category.CONFIG] + CAUSES[Category.INFRASTRUCTURE]) - {
-    "InvalidImageName",
-    "BadCommand",
+_RETRIED_CAUSES = {*CAUSES[Category.CONFIG], *CAUSES[Category.INFRASTRUCTURE]} - {"InvalidImageName", "BadCommand"}
+_RETRIED_REASONS = {
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrImagePull",
+    "FailedAttachVolume",
+    "FailedCreate",
+    "FailedCreatePodSandBox",
+    "FailedMount",
+    "ImagePullBackOff",
 }
-_RETRIED_REASONS = frozenset(
-    {
-        "CreateContainerConfigError",
-        "CreateContainerError",
-        "ErrImagePull",
-        "FailedAttachVolume",
-        "FailedCreate",
-        "FailedCreatePodSandBox",
-        "FailedMount",
-        "ImagePullBackOff",
-    }
-)
-_WAITING_REASONS = frozenset({"FailedScheduling", "SchedulingGated", "Unschedulable"})
-# Faults that come before the container runs. The others are given the benefit of the doubt.
-_WITHOUT_EXIT_CODE = (_RETRIED_CAUSES | {"InvalidImageName", *CAUSES[Category.WAITING]}) - {
-    "InvalidContainerConfig",
-    "InvalidVolume",
-    "RuntimeFailure",
-}
+_WAITING_REASONS = {"FailedScheduling", "SchedulingGated", "Unschedulable"}
+# Faults that come before the container runs have no exit code. These three may come later.
+_MAY_HAVE_EXIT_CODE = {"InvalidContainerConfig", "InvalidVolume", "RuntimeFailure"}
+_WITHOUT_EXIT_CODE = {*_RETRIED_CAUSES, "InvalidImageName", *CAUSES[Category.WAITING]} - _MAY_HAVE_EXIT_CODE
 # Causes that Kubernetes itself never gives as a reason.
 _OUR_WORDS = frozenset(
     {"ImageNotFound", "ImagePullDenied", "MissingSecret", "MissingConfigMap", "MissingKey", "MissingVolumeClaim"}
@@ -60,9 +53,9 @@ def lint(policies: Iterable[Policy]) -> list[Problem]:
 
 
 def _always_precedes(earlier: Policy, later: Policy) -> bool:
-    if earlier.mandatory or later.mandatory:  # evaluated beside the order
-        return False
-    return _selector_covers(earlier.namespace_selector, later.namespace_selector)
+    """A mandatory policy is evaluated beside the others, so it neither precedes nor follows them."""
+    ordered = not (earlier.mandatory or later.mandatory)
+    return ordered and _selector_covers(earlier.namespace_selector, later.namespace_selector)
 
 
 def _policy_warnings(policy: Policy, before: Sequence[Rule]) -> Iterator[Problem]:
@@ -139,7 +132,7 @@ def _covers_apart_from_causes(wide: Match, narrow: Match) -> bool:
         and wide.superseded in (None, narrow.superseded)
         and (wide.min_failures or 0) <= (narrow.min_failures or 0)
         and (wide.message is None or (narrow.message is not None and wide.message.pattern == narrow.message.pattern))
-        and _codes_cover(wide.exit_codes, narrow.exit_codes)
+        and (wide.exit_codes is None or _codes(narrow.exit_codes) <= _codes(wide.exit_codes))
         and _selector_covers(wide.selector, narrow.selector)
     )
 
@@ -148,16 +141,10 @@ def _set_covers(wide: Set[str], narrow: Set[str]) -> bool:
     return not wide or (bool(narrow) and narrow <= wide)
 
 
-def _codes_cover(wide: ExitCodes | None, narrow: ExitCodes | None) -> bool:
-    return wide is None or (narrow is not None and not _codes(narrow) & ~_codes(wide))
-
-
-def _codes(exit_codes: ExitCodes) -> int:
-    """Return the codes from 1 to 255 that match, one bit each."""
-    bits = 0
-    for low, high in exit_codes.ranges:
-        bits |= (2 << high) - (1 << low)
-    return (~bits if exit_codes.negated else bits) & ((1 << 256) - 2)
+@cache
+def _codes(exit_codes: ExitCodes | None) -> frozenset[int]:
+    """Return the codes that match. A rule with no exitCodes also matches 0, which stands for having no code."""
+    return frozenset(code for code in range(256) if exit_codes is None or exit_codes.matches(code))
 
 
 def _selector_covers(wide: Selector | None, narrow: Selector | None) -> bool:

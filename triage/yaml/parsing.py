@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from triage.text import quoted
 from triage.yaml import nodes
@@ -18,9 +18,7 @@ _ODD_SPACE = re.compile("^[ -]*(?:[A-Za-z]+: *)?([\xa0\u2000-\u200b\u202f\u3000]
 _TAG = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = {None, *(_TAG + name for name in ("str", "int", "bool", "seq", "map", "merge"))}
 
-
-class ErrorList(Protocol):
-    def add(self, line: int, message: str) -> None: ...
+Report = Callable[[int, str], None]  # It is given the line and the message of each error.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +27,20 @@ class Parsed:
     complete: bool  # This is false if an error stopped the parser, so that there may have been more documents.
 
 
-def parse(content: bytes | str, problems: ErrorList) -> Parsed:
-    """Return the documents in `content`, and add whatever is wrong with it as YAML to `problems`."""
+def parse(content: bytes | str, report: Report) -> Parsed:
+    """Return the documents in `content`, and report whatever is wrong with it as YAML."""
     from triage.yaml import events, syntax_1_2  # PyYAML is slow to import, and not every command reads YAML.
 
     documents: list[Node] = []
     try:
-        for document in events.documents(_cleaned(content), syntax_1_2.Loader, _TreeBuilder(problems).document):
+        for document in events.documents(_cleaned(content), syntax_1_2.Loader, _TreeBuilder(report).document):
             if is_null(document):
                 continue
             if len(documents) == nodes.MAX_DOCUMENTS:
                 raise UnreadableError(document.line, f"more than the limit of {nodes.MAX_DOCUMENTS} documents")
             documents.append(document)
     except UnreadableError as error:
-        problems.add(error.line, error.message)
+        report(error.line, error.message)
         return Parsed(tuple(documents), complete=False)
     return Parsed(tuple(documents), complete=True)
 
@@ -65,19 +63,12 @@ def _cleaned(content: bytes | str) -> bytes:
     return text.encode()
 
 
-@dataclass(frozen=True, slots=True)
-class _Anchored:
-    node: Node
-    size: int
-    height: int
-
-
 class _TreeBuilder:
     """Builds nodes from parser events. An alias shares its anchor's node, but all of it counts towards the limits."""
 
-    def __init__(self, problems: ErrorList) -> None:
-        self._problems = problems
-        self._anchors: dict[str, _Anchored] = {}
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._anchors: dict[str, tuple[Node, int, int]] = {}  # Each anchor has its node, size and height.
         self._size = self._deepest = 0
 
     def document(self, next_event: Callable[[], Any]) -> Node:
@@ -104,19 +95,19 @@ class _TreeBuilder:
         else:
             node = self._mapping(line, depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = _Anchored(node, self._size - size_before, self._deepest - depth)
+            self._anchors[event.anchor] = node, self._size - size_before, self._deepest - depth
         self._deepest = max(self._deepest, deepest_before)
         return node
 
     def _alias(self, name: str, line: int, depth: int) -> Node:
-        anchored = self._anchors.get(name)
-        if anchored is None:
+        if name not in self._anchors:
             message = f'the alias {quoted(name)} has no finished anchor before it; quote text that starts with "*"'
             raise UnreadableError(line, message)
-        if self._size + anchored.size > nodes.MAX_NODES:
+        node, size, height = self._anchors[name]
+        if self._size + size > nodes.MAX_NODES:
             raise UnreadableError(line, f"aliases expand to {nodes.TOO_MANY_NODES}")
-        self._count(line, anchored.size, depth + anchored.height)
-        return anchored.node
+        self._count(line, size, depth + height)
+        return node
 
     def _count(self, line: int, size: int, depth: int) -> None:
         self._size += size
@@ -142,7 +133,7 @@ class _TreeBuilder:
                 entries.repeated.add(key.text)
                 advice = '; is a "---" missing between two documents?' if depth == 1 and key.text == "kind" else ""
                 first = written[key.text]
-                self._problems.add(key.line, f"duplicate key {quoted(key.text)}, first given on line {first}{advice}")
+                self._report(key.line, f"duplicate key {quoted(key.text)}, first given on line {first}{advice}")
                 continue
             if key.plain and key.text == "<<":
                 self._merge(entries, value, key.line)
@@ -162,7 +153,7 @@ class _TreeBuilder:
             for key, item in source.values.items():
                 if key in earlier:  # YAML keeps the earlier value here, but kubectl keeps the merged one.
                     entries.repeated.add(key)
-                    self._problems.add(line, f'{quoted(key)} is given before a "<<" that also sets it; put "<<" first')
+                    self._report(line, f'{quoted(key)} is given before a "<<" that also sets it; put "<<" first')
                 elif key not in entries.values:
                     entries.values[key] = item
                     entries.key_lines[key] = source.key_lines[key]

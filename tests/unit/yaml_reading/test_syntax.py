@@ -23,7 +23,7 @@ def texts(node):
 
 def as_tree(data):
     problems = Problems("a")
-    documents = parse(data, problems).documents
+    documents = parse(data, problems.add).documents
     if problems:
         first = problems.in_order()[0]
         raise UnreadableError(first.line, first.message)

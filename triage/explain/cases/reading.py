@@ -106,7 +106,7 @@ def read_suites(path: Path, problems: Problems) -> list[Suite]:
     """Return a suite for each document in the file, or none if anything is added to `problems`."""
     try:
         with path.open("rb") as file:
-            parsed = parse(file.read(MAX_FILE_BYTES + 1), problems)
+            parsed = parse(file.read(MAX_FILE_BYTES + 1), problems.add)
     except OSError as error:
         problems.add(0, f"cannot be read: {error.strerror}")
         return []

@@ -1,5 +1,6 @@
 """Reads the policies in one file's content, or in one custom resource."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -54,7 +55,7 @@ def read_text(content: bytes | str, source: str, namespace: str | None = None) -
         message = f"the folder {quoted(namespace)} under namespaces/ is not a valid name for a namespace"
         return Loaded(source, errors=(Problem(source, 1, message),), scope=frozenset({namespace}))
     problems = Problems(source)
-    parsed = parse(content, problems)
+    parsed = parse(content, problems.add)
     documents = list(_with_lists_expanded(parsed.documents, Place(problems)))
     policies: dict[tuple[str | None, str], Policy] = {}
     for node, place in documents:
@@ -142,8 +143,4 @@ def _scope(documents: Sequence[Node]) -> frozenset[str] | None:
 
 
 def _is_namespace(name: str) -> bool:
-    try:
-        DNS_LABEL.checked(name)
-    except ValueError:
-        return False
-    return True
+    return len(name) <= DNS_LABEL.longest and bool(re.fullmatch(DNS_LABEL.pattern, name))

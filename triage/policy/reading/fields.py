@@ -76,9 +76,7 @@ class Text(Field[str]):
     may_be_empty: bool = False
 
     def convert(self, node: Node, place: Place) -> str:
-        return self.checked(scalar(node, "text").text)
-
-    def checked(self, text: str) -> str:
+        text = scalar(node, "text").text
         if not text and not self.may_be_empty:
             raise ValueError("is empty; give a value, or remove it")
         if len(text) > self.longest:
@@ -200,15 +198,14 @@ class MapOf(Field[dict[str, T]]):
 
     key: Text
     value: Field[T]
-    longest: int = MAX_ENTRIES
 
     def convert(self, node: Node, place: Place) -> dict[str, T]:
         if not isinstance(node, Entries):
             raise ValueError(f'expected a mapping of "key: value", not {_described(node)}')
         if not node.values:
             raise ValueError(_EMPTY)
-        if len(node.values) > self.longest:
-            raise ValueError(f"has {len(node.values)} entries, more than the limit of {self.longest}")
+        if len(node.values) > MAX_ENTRIES:
+            raise ValueError(f"has {len(node.values)} entries, more than the limit of {MAX_ENTRIES}")
         values = {}
         for key, item in node.values.items():
             self.key.read(Scalar(node.key_lines[key], key, plain=False), place)

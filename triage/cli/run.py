@@ -4,32 +4,28 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from triage.controller.settings import Settings
 from triage.durations import format_duration, parse_duration
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _DEFAULTS = Settings()
+_LOG_LEVELS = ["debug", "info", "warning", "error"]
 
 
-class _Duration(click.ParamType[timedelta]):
-    name = "duration"
-
-    def __init__(self, shortest: timedelta) -> None:
-        self._shortest = shortest
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
+def _duration(at_least: str) -> Callable[[str], timedelta]:
+    def duration(value: str) -> timedelta:
         try:
-            duration = parse_duration(value)
+            parsed = parse_duration(value)
         except ValueError as error:
-            self.fail(str(error), param, ctx)
-        if duration < self._shortest:
-            self.fail(f"it must be at least {format_duration(self._shortest)}", param, ctx)
-        return duration
+            raise click.BadParameter(str(error)) from None
+        if parsed < parse_duration(at_least):
+            raise click.BadParameter(f"it must be at least {at_least}")
+        return parsed
+
+    return duration
 
 
 def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, int]:
@@ -50,7 +46,7 @@ def _protected(ctx: click.Context, param: click.Parameter, values: tuple[str, ..
     return _namespaces(ctx, param, tuple(filter(None, values))) if values else None
 
 
-def _setting(flag: str, type_: click.ParamType[Any], text: str, metavar: str = "N") -> Callable[[F], F]:
+def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[..., Any]:
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
     if isinstance(default, timedelta):
         default, metavar = format_duration(default), "DURATION"
@@ -91,17 +87,15 @@ def _setting(flag: str, type_: click.ParamType[Any], text: str, metavar: str = "
 @click.option("--leader-elect", is_flag=True, help="Write only while holding a Lease, so that replicas can stand by.")
 @_setting("--lease-name", click.STRING, "The Lease's name.", "NAME")
 @click.option("--lease-namespace", metavar="NS", help="The Lease's namespace, by default the controller's own.")
-@_setting("--lease-duration", _Duration(timedelta(seconds=3)), "How long a standby waits for a silent leader.")
+@_setting("--lease-duration", _duration(at_least="3s"), "How long a standby waits for a silent leader.")
 @_setting("--namespace-budget", click.IntRange(0), "Workloads ended per minute in one namespace; 0 for no limit.")
 @_setting("--cluster-budget", click.IntRange(0), "Workloads ended per minute in all; 0 for no limit.")
 @_setting("--breaker-namespaces", click.IntRange(0), "Hold a cause that appears in this many namespaces; 0 for never.")
-@_setting("--breaker-window", _Duration(timedelta(seconds=1)), "How close together it must appear in them.")
+@_setting("--breaker-window", _duration(at_least="1s"), "How close together it must appear in them.")
 @_setting("--requests-per-second", click.FloatRange(0), "The limit on API requests; 0 for none.")
-@_setting("--watch-timeout", _Duration(timedelta(seconds=2)), "How often watches are renewed, to detect silent ones.")
+@_setting("--watch-timeout", _duration(at_least="2s"), "How often watches are renewed, to detect silent ones.")
 @click.option("--log-format", type=click.Choice(["auto", "json", "console"]), default="auto", show_default=True)
-@click.option(
-    "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True
-)
+@click.option("--log-level", type=click.Choice(_LOG_LEVELS), default="info", show_default=True)
 def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: Any) -> None:
     """Run the controller: diagnose pods, and end what the rules say."""
     from triage.controller.policy_files import PolicyFiles, log_problems

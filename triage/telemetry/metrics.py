@@ -16,6 +16,15 @@ MOST_SERIES_PER_NAMESPACE = 300
 # They also choose how many policies to have.
 MOST_POLICIES_PER_NAMESPACE = 50
 
+_BY_CAUSE = ("namespace", "category", "cause")
+_WORKLOAD_GAUGES = {
+    "stuck_pods": ("Unfinished pods, and Jobs with no pod, that have a fault.", _BY_CAUSE),
+    "stuck_resources": ("Resources that stuck pods hold on nodes: cores, bytes or devices.", (*_BY_CAUSE, "resource")),
+    "held_endings": ("Endings that are due and held back.", ("namespace", "reason")),
+    "breaker_open": ("1 for a cause whose endings are held as an outage.", ("cause",)),
+    "policy_valid": ("Whether a policy file or resource is valid as it stands.", ("namespace", "source")),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Stuck:
@@ -52,15 +61,14 @@ class Metrics:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"triage_{name}", text, labels, registry=self.registry)
 
-        by_cause = ("namespace", "category", "cause")
         by_rule = ("namespace", "rule", "cause")
-        self.diagnoses = counter("diagnoses", "Episodes of a fault.", *by_cause)
+        self.diagnoses = counter("diagnoses", "Episodes of a fault.", *_BY_CAUSE)
         self.actions = counter("actions", "Actions that rules asked for.", "namespace", "rule", "action", "result")
-        self.ended = counter("workloads_ended", "Workloads ended.", *by_cause)
+        self.ended = counter("workloads_ended", "Workloads ended.", *_BY_CAUSE)
         self.would_end = counter("audit_endings", "Endings that Audit mode or a dry run left undone.", *by_rule)
         self.recovered = counter("audit_recoveries", "Would-be endings whose pod or Job later recovered.", *by_rule)
         self.resource_seconds = counter(
-            "stuck_resource_seconds", "Resources held by stuck pods, times seconds.", *by_cause, "resource"
+            "stuck_resource_seconds", "Resources held by stuck pods, times seconds.", *_BY_CAUSE, "resource"
         )
         self.api_errors = counter("api_errors", "Failed API requests, by HTTP status; 0 is no answer.", "code")
         self.action_delay = Histogram(
@@ -117,31 +125,15 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         health = self._health()
         self._accrue_all()
-        by_cause = ("namespace", "category", "cause")
-        of_workloads: list[tuple[str, str, tuple[str, ...], Mapping[Any, float]]] = [
-            ("stuck_pods", "Unfinished pods, and Jobs with no pod, that have a fault.", by_cause, self._stuck),
-            (
-                "stuck_resources",
-                "Resources that stuck pods hold on nodes: cores, bytes or devices.",
-                (*by_cause, "resource"),
-                {labels: round(holding.amount, 6) for labels, holding in self._resources.items()},
-            ),
-            ("held_endings", "Endings that are due and held back.", ("namespace", "reason"), health.held),
-            (
-                "breaker_open",
-                "1 for a cause whose endings are held as an outage.",
-                ("cause",),
-                {(cause,): 1 for cause in health.open_breakers},
-            ),
-            (
-                "policy_valid",
-                "Whether a policy file or resource is valid as it stands.",
-                ("namespace", "source"),
-                _bounded(health.policies),
-            ),
-        ]
-        for name, text, labels, values in of_workloads:
-            yield _gauge(name, text, labels, values if health.leading else {})
+        values: dict[str, Mapping[Any, float]] = {
+            "stuck_pods": self._stuck,
+            "stuck_resources": {labels: round(holding.amount, 6) for labels, holding in self._resources.items()},
+            "held_endings": health.held,
+            "breaker_open": {(cause,): 1 for cause in health.open_breakers},
+            "policy_valid": _bounded(health.policies),
+        }
+        for name, (text, labels) in _WORKLOAD_GAUGES.items():
+            yield _gauge(name, text, labels, values[name] if health.leading else {})
         ages: dict[tuple[str, ...], float] = {(resource,): age for resource, age in health.watch_ages.items()}
         yield _gauge("watch_age_seconds", "Time since a watch was last known to be current.", ("resource",), ages)
         yield _gauge("leader", "1 on the replica that may write.", (), {(): health.leading})

@@ -1,6 +1,6 @@
 """Serves /metrics, /healthz and /readyz."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -17,15 +17,12 @@ async def serving(host: str, port: int, registry: CollectorRegistry, health: Che
         content_type = "text/plain; version=0.0.4; charset=utf-8"
         return web.Response(body=generate_latest(registry), headers={"Content-Type": content_type})
 
-    def probe(check: Check) -> Callable[[web.Request], Awaitable[web.Response]]:
-        async def answer(_: web.Request) -> web.Response:
-            problem = check()
-            return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
-
-        return answer
+    async def probe(request: web.Request) -> web.Response:
+        problem = health() if request.path == "/healthz" else ready()
+        return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
 
     app = web.Application()
-    app.add_routes([web.get("/metrics", metrics), web.get("/healthz", probe(health)), web.get("/readyz", probe(ready))])
+    app.add_routes([web.get("/metrics", metrics), web.get("/healthz", probe), web.get("/readyz", probe)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -68,7 +68,12 @@ class _Failure(msgspec.Struct):
     message: str = ""
 
 
-class _Change(msgspec.Struct, Generic[T], gc=False):
+class _Change(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+class _Decoded(msgspec.Struct, Generic[T], gc=False):
     type: str
     object: T
 
@@ -87,7 +92,7 @@ class Watcher(Generic[T]):
         self._version_at = 0.0
         self._current_from = self._current_until = 0.0
         self._failures = 0
-        self._decoder = msgspec.json.Decoder(_Change[query.resource.type])  # type: ignore[name-defined]  # it varies
+        self._decoder = msgspec.json.Decoder(_Decoded[query.resource.type])  # type: ignore[name-defined]  # it varies
 
     @property
     def current(self) -> bool:
@@ -201,7 +206,7 @@ class Watcher(Generic[T]):
                 self._version, self._version_at = version, self.heard
                 return
         try:
-            change = decode_deep(line, _Change[msgspec.Raw])
+            change = decode_deep(line, _Change)
             if change.type == "ERROR":
                 failure = decode_deep(change.object, _Failure)
                 raise ApiError(failure.code, printable(failure.message))

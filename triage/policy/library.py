@@ -45,7 +45,6 @@ class Library:
             self.remove(loaded.source)
             self.good[loaded.source] = loaded
             self._count(loaded, 1)
-        self._index = None
 
     def remove(self, source: str) -> None:
         if loaded := self.good.pop(source, None):

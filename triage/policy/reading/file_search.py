@@ -121,7 +121,8 @@ def _enclosing_folder(start: Path) -> Path | None:
     for folder in (start, *start.parents):
         # A submodule's .git is a file, so the search goes on into the repository that contains it.
         is_top = os.path.isdir(folder / ".git")  # noqa: PTH112 - is_dir() raises without permission
-        if _is_namespace_folder(folder) and (folder == start or not is_top):
+        # A mounted ConfigMap keeps its files in a folder named like "..2026_01_31_10_00_00.123".
+        if folder.parent.name == "namespaces" and not folder.name.startswith("..") and (folder == start or not is_top):
             found = folder
         if is_top:
             break
@@ -137,8 +138,3 @@ def _folder_of_link_target(target: Path, root: Path) -> Path | None:
     """Return the namespaces/<name> that a link's target is in, unless the searched folder `root` is in it too."""
     folder = _enclosing_folder(target)
     return None if folder is None or root.is_relative_to(folder) else folder
-
-
-def _is_namespace_folder(folder: Path) -> bool:
-    # A mounted ConfigMap keeps its files in a folder named like "..2026_01_31_10_00_00.123".
-    return folder.parent.name == "namespaces" and not folder.name.startswith("..")

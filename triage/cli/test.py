@@ -83,18 +83,17 @@ def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
         return
     library = Library(sources)
     namespace = suite.namespace or _usual_namespace(file, library)
-    for case in suite.cases:
+    for case in suite.tests:
         place = f"{source}:{case.line}: {printable(case.name)}"
         try:
             failure = run_case(case, library, file.parent, namespace)
         except CaseError as error:
             yield "error", f"{place}: {printable(str(error))}"
             continue
-        if failure is None:
-            yield "passed", f"{place}: passed"
+        if failure:
+            yield "failed", f"{place}: FAILED" + "".join(f"\n  {label:<9} {printable(text)}" for label, text in failure)
         else:
-            rows = [("expected", failure.expected), ("got", failure.got), *(("because", why) for why in failure.why)]
-            yield "failed", "\n".join([f"{place}: FAILED", *(f"  {key:<9} {printable(text)}" for key, text in rows)])
+            yield "passed", f"{place}: passed"
 
 
 def _usual_namespace(file: Path, library: Library) -> str:

@@ -121,9 +121,8 @@ class Watcher(Generic[T]):
             await self._watch()
         except ApiError as error:
             self._current_until = 0.0
-            if not (self._optional and error.status in (403, 404)) or await self._client.discovery.serves(
-                self.query.resource
-            ):
+            may_be_absent = self._optional and error.status in (403, 404)
+            if not may_be_absent or await self._client.discovery.serves(self.query.resource):
                 raise
             await self._wait_until_installed()
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-NOTHING = "None"  # in an expectation: no rule, or no action
+NOTHING = "None"  # A case writes this word to expect no rule or no action.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,21 +31,26 @@ class Given:
     dump: str = ""
     object: str = ""
 
+    @property
+    def fault(self) -> str:
+        """The cause to build objects for. A case may leave it out if it gives an exit code."""
+        return self.cause or "ExitCode"
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
     name: str
     line: int
     given: Given
-    after: timedelta
     expect: Mapping[str, str]
+    after: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    cases: tuple[Case, ...]
-    rules: tuple[str, ...]  # relative to the file; with none, its whole folder is read
-    namespace: str
+    tests: tuple[Case, ...]
+    rules: tuple[str, ...] = ()  # These paths are relative to the file. With none, its whole folder is read.
+    namespace: str = ""
 
 
 class CaseError(Exception):

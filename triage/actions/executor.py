@@ -16,8 +16,7 @@ from triage.plan.steps import Step, Write, remaining_steps
 from triage.plan.verdict import Verdict, verified_verdict
 from triage.policy.model import Action
 from triage.recent import Recent
-from triage.workloads.inventory import Inventory, Read
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads import Inventory, Read, Snapshot, snapshot_of
 
 _TRIES = 5  # conflicts with the Job controller and the kubelet are routine
 
@@ -110,16 +109,14 @@ class Executor:
         """Return the error of a notice that could not be sent. A full quota of Events must not stop an ending."""
         untold = None
         for step in steps:
-            if step.write is not Write.NOTICE:
-                # An earlier step may have given the object a new resourceVersion.
-                inventory.add(
-                    await self._gate.take(replace(step, target=inventory.current(step.target) or step.target))
-                )
-                continue
-            try:
-                await self._notifier.send(notice_of_ending(step.snapshot, step.verdict))
-            except KubeError as error:
-                untold = error
+            if step.write is Write.NOTICE:
+                try:
+                    await self._notifier.send(notice_of_ending(step.snapshot, step.verdict))
+                except KubeError as error:
+                    untold = error
+            else:
+                target = inventory.current(step.target) or step.target  # an earlier step may have changed its version
+                inventory.add(await self._gate.take(replace(step, target=target)))
         return untold
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Set
+from dataclasses import dataclass
 
 from triage.actions.budgets import Budgets
 from triage.kube.client import Client
@@ -13,25 +14,21 @@ from triage.plan.model import Hold, Outcome, Plan
 from triage.plan.steps import Step, Write
 
 
+@dataclass(frozen=True, slots=True)
 class Gate:
     """A write that the gate does not let through raises RefusedError."""
 
-    def __init__(
-        self,
-        client: Client,
-        *,
-        dry_run: bool,
-        protected_namespaces: Set[str],
-        budgets: Budgets,
-        breaker: Breaker,
-        leading: Callable[[], bool],
-        staleness: Callable[[str], str],
-    ) -> None:
-        """`staleness` says what is wrong with our view of a namespace, if anything is."""
-        self.dry_run, self.protected_namespaces = dry_run, protected_namespaces
-        self.budgets, self.breaker, self.leading = budgets, breaker, leading
-        self._staleness = staleness
-        self._writer = Writer(client, self.check_may_write)
+    client: Client
+    dry_run: bool
+    protected_namespaces: Set[str]
+    budgets: Budgets
+    breaker: Breaker
+    leading: Callable[[], bool]
+    staleness: Callable[[str], str]  # says what is wrong with our view of a namespace, if anything is
+
+    @property
+    def _writer(self) -> Writer:
+        return Writer(self.client, self.check_may_write)
 
     def hold(self, plan: Plan) -> Hold | None:
         """What keeps the plan's ending from beginning now. What only delays an ending does not hold an audit."""
@@ -40,7 +37,7 @@ class Gate:
         if self.dry_run or not plan.enforces:
             return plan.hold if plan.hold and plan.hold.reason == "access" else None
         namespace, cause = plan.snapshot.namespace, plan.diagnosis.cause
-        if stale := self._staleness(namespace):
+        if stale := self.staleness(namespace):
             return Hold("stale", stale, 2)
         if plan.hold:
             return plan.hold

@@ -2,7 +2,7 @@
 
 import gc
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from triage.explain.dumps import DumpError, read_dump
 from triage.explain.explainer import Explainer
 from triage.explain.policies import library_of
 from triage.explain.targets import TYPES, Selection, parse_selector, parse_targets
+from triage.policy.model import Loaded
 from triage.policy.reading import read_paths
 from triage.text import printable
 
@@ -76,15 +77,14 @@ def explain(
     kubeconfig: str | None,
     context: str | None,
 ) -> None:
+    where = None if all_namespaces else namespace or (None if files else "")
     try:
-        targets, _ = parse_targets(words), selector and parse_selector(selector)
+        selection = Selection(parse_targets(words), where, selector, parse_selector(selector) if selector else None)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    selection = Selection(targets, None if all_namespaces else namespace or (None if files else ""), selector)
     if selection.named and (selector or (all_namespaces and not files)):
-        raise click.UsageError(
-            f"a name cannot be combined with {'-l' if selector else '-A; give its namespace with -n'}"
-        )
+        other = "-l" if selector else "-A; give its namespace with -n"
+        raise click.UsageError(f"a name cannot be combined with {other}")
     if "" in rules:
         raise click.UsageError("--rules is empty")  # an unset variable, which must not mean the current folder
 
@@ -95,16 +95,11 @@ def explain(
     if errors := [str(error) for loaded in policy_files for error in loaded.errors]:
         click.echo("\n".join(errors), err=True)
         raise click.exceptions.Exit(1)
-    remarks: list[str] = []
-
-    def explainer_of(contents: Contents) -> Explainer:
-        library, remarks[:] = library_of(policy_files, contents)
-        return Explainer(contents, library, now or datetime.now(UTC))
-
     if files:
-        explainer = explainer_of(_from_dumps(files, selection))
+        contents = _from_dumps(files, selection)
+        explainer = Explainer(contents, library_of(policy_files, contents), now or datetime.now(UTC))
     else:
-        explainer, selection = _from_cluster(kubeconfig, context, selection, explainer_of)
+        explainer, selection = _from_cluster(kubeconfig, context, selection, policy_files, now)
 
     flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
     kubectl = shlex.join(["kubectl", *filter(None, flags)])
@@ -119,7 +114,7 @@ def explain(
     else:
         show(overview(members, entries, explainer, selection.namespace, kubectl, verbose))
     unknowns = caveats(explainer, members, entries, live=not files, has_rules=bool(rules))
-    for text in dict.fromkeys([*explainer.inventory.gaps, *remarks, *unknowns]):
+    for text in dict.fromkeys([*explainer.inventory.gaps, *unknowns]):
         remark(text)
 
 
@@ -141,7 +136,7 @@ def _from_dumps(files: Sequence[str], selection: Selection) -> Contents:
 
 
 def _from_cluster(
-    kubeconfig: str | None, context: str | None, selection: Selection, explainer_of: Callable[[Contents], Explainer]
+    kubeconfig: str | None, context: str | None, selection: Selection, files: list[Loaded], now: datetime | None
 ) -> tuple[Explainer, Selection]:
     # The Kubernetes client takes half a second to import, which a dump should not pay.
     import asyncio
@@ -152,6 +147,6 @@ def _from_cluster(
 
     try:
         with progress() as update:
-            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, explainer_of, update))
+            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, files, now, update))
     except KubeError as error:
         raise click.ClickException(printable(str(error))) from None

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -15,21 +15,21 @@ from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.notices.notice import Notice, notice_of_annotation, notice_of_plan
 from triage.notices.notifier import Notifier
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH
 from triage.plan.model import Hold, Plan
 from triage.plan.planner import first_to_end
 from triage.plan.steps import first_step
 from triage.plan.verdict import Verdict
 from triage.policy.annotations import abort_rules
-from triage.policy.model import Action
 from triage.recent import Recent
 from triage.telemetry.metrics import Metrics
-from triage.workloads.gangs import Gang
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Gang, Snapshot
 
 # For what only the last look can see, such as a suspended owner of the Job: no watch will tell us when that changes.
 LOOK_AGAIN = timedelta(minutes=1)
 _LONGEST_HOLD = 300.0
+
+_Act = Callable[[], Awaitable[datetime | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,33 +43,29 @@ class Work:
     retrying: bool
 
 
+@dataclass(frozen=True, slots=True)
 class Dispatcher:
-    """Each public method returns when to look at the key again, if a time is known."""
+    """Each public method returns the times at which to look at the key again."""
 
-    def __init__(
-        self,
-        states: KeyStates,
-        last_look: LastLook,
-        gate: Gate,
-        executor: Executor,
-        notifier: Notifier,
-        locks: WorkloadLocks,
-        metrics: Metrics,
-    ) -> None:
-        self._states, self._last_look, self._gate, self._executor = states, last_look, gate, executor
-        self._notifier, self._locks, self._metrics = notifier, locks, metrics
-        # The notices and gangs' endings that a last look did not bear out, with when to look again and the reason of
-        # any hold. Otherwise each pod of a workload would list all the others.
-        self._turned_down: Recent[str, tuple[datetime, str]] = Recent(1024)
+    _states: KeyStates
+    _last_look: LastLook
+    _gate: Gate
+    _executor: Executor
+    _notifier: Notifier
+    _locks: WorkloadLocks
+    _metrics: Metrics
+    # The notices and gangs' endings that a last look did not bear out, with when to look again and the reason of any
+    # hold. Otherwise each pod of a workload would list all the others.
+    _turned_down: Recent[str, tuple[datetime, str]] = field(default_factory=lambda: Recent(1024))
 
     async def end(self, work: Work, now: datetime) -> list[datetime]:
         """Begin an ending that is due and not held."""
         key, times, free, held, held_at = work.key, [], [], "", None
         for plan in work.plans:
-            if not (plan.enforces and plan.match and plan.ending) or self._states.has_handled(key, plan.name):
+            if not (plan.enforces and plan.match and plan.ending) or plan.name in self._states[key].handled:
                 continue
             # An ending stays held while it waits for the new proof that a hold calls for.
-            if not (plan.is_due or (self._states.is_held(key) and now >= plan.match.due_at)):
+            if not (plan.is_due or (self._states[key].held and now >= plan.match.due_at)):
                 continue
             hold, (again, reason) = self._gate.hold(plan), self._turned_down.get(_gang_and_rule(plan), (EPOCH, ""))
             held = held or (hold.reason if hold else reason)
@@ -97,7 +93,7 @@ class Dispatcher:
         if any(plan.diagnosis.exit_code is not None for plan in work.plans):
             for problem in abort_rules(snapshot.pod_metadata.annotations).errors:
                 await self._notifier.send(notice_of_annotation(await self._last_look.with_chain(snapshot), problem))
-        if any(self._states.has_handled(key, plan.name) for plan in work.plans):
+        if any(plan.name in self._states[key].handled for plan in work.plans):
             return []  # an ending has begun, and the notices went out with it
         unsent = [each for each in self._notices(work.plans) if not self._is_sent(key, each)]
         again = [self._turned_down.get(each.name, (EPOCH, ""))[0] for each in unsent]
@@ -110,7 +106,7 @@ class Dispatcher:
 
     async def _look_and_end(self, work: Work, first: Plan, free: list[Plan]) -> datetime | None:
         """An ending begins only if both the store and the live objects call for it."""
-        due = max(first.match.due_at if first.match else EPOCH, work.tracked.updated_at)
+        due = max(first.due_at or EPOCH, work.tracked.updated_at)
         live = await self._last_look.before_ending(work.tracked, first, work.replan, retrying=work.retrying)
         now, agreed = datetime.now(UTC), {plan.name for plan in free}
         plan = first_to_end([each for each in live if each.name in agreed])
@@ -140,7 +136,7 @@ class Dispatcher:
 
     def _is_sent(self, key: str, notice: Notice) -> bool:
         """The key that sent a notice remembers it for longer than the notifier, which serves every workload."""
-        return self._states.has_handled(key, notice.name) or self._notifier.has_sent(notice)
+        return notice.name in self._states[key].handled or self._notifier.has_sent(notice)
 
     async def _send(self, key: str, plans: list[Plan]) -> None:
         for notice in self._notices(plans):
@@ -153,14 +149,7 @@ class Dispatcher:
         spread = min(waiting * self._gate.budgets.interval / 2, _LONGEST_HOLD)
         return now + timedelta(seconds=hold.seconds + random.uniform(0, spread))
 
-    async def _locked(
-        self,
-        snapshot: Snapshot,
-        gang: Gang | None,
-        rule: str,
-        action: Action,
-        act: Callable[[], Awaitable[datetime | None]],
-    ) -> list[datetime]:
+    async def _locked(self, snapshot: Snapshot, gang: Gang | None, rule: str, action: str, act: _Act) -> list[datetime]:
         """Act under the workload's lock, and count a write that the gate or the cluster refuses."""
         with self._locks.try_lock(snapshot.workload(gang), snapshot.subject.key) as locked:
             try:

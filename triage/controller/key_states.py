@@ -12,13 +12,12 @@ from triage.controller.store import Store
 from triage.diagnosis.episodes import Clocks
 from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
-from triage.objects import Job
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH, Job
 from triage.plan.breaker import Sighting, sightings
 from triage.plan.model import Plan
 from triage.plan.verdict import verified_verdict
 from triage.telemetry.metrics import Metrics, Stuck
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 T = TypeVar("T", bound=Hashable)
 
@@ -26,7 +25,7 @@ _WAITS_BY_DESIGN = ("Gated", "Queued")
 
 
 @dataclass(slots=True)
-class _State:
+class KeyState:
     clocks: dict[str, datetime] | None = None  # by episode, and None until the first reconcile
     counted: tuple[str, ...] = ()  # the episodes that the metrics know of
     stuck: Stuck | None = None
@@ -43,17 +42,21 @@ class KeyStates:
 
     def __init__(self, store: Store, gate: Gate, metrics: Metrics, started: datetime) -> None:
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
-        self._states: dict[str, _State] = {}
+        self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
 
+    def __getitem__(self, key: str) -> KeyState:
+        """Other modules only read the state that this returns."""
+        return self._states.get(key) or self._states.setdefault(key, KeyState())
+
     def clocks(self, key: str, job: Job | None) -> Clocks:
-        state = self._state(key)
+        state = self[key]
         of_job, resumed_at = self._store.job_clocks(job)
         return Clocks(self._started, state.clocks, of_job, resumed_at, state.held_at)
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
-        state, subject = self._state(key), snapshot.subject
+        state, subject = self[key], snapshot.subject
         diagnoses = [plan.diagnosis for plan in plans if plan.decides]
         if self._gate.leading():
             self._count(state, snapshot, diagnoses, now)
@@ -79,44 +82,29 @@ class KeyStates:
         self._publish(state, key.partition("/")[0], [])
         if state.would_end and job:
             self._store.track(job)
-            self._state(job.key).would_end += state.would_end
-
-    def awaits_recovery(self, key: str) -> bool:
-        return bool(self._state(key).would_end)
-
-    def is_held(self, key: str) -> bool:
-        return bool(self._state(key).held)
+            self[job.key].would_end += state.would_end
 
     def set_held(self, key: str, reason: str, at: datetime | None = None) -> None:
         """What proved the fault until `at` will prove nothing once the hold is lifted."""
-        state, namespace = self._state(key), key.partition("/")[0]
+        state, namespace = self[key], key.partition("/")[0]
         if state.held != reason:
             self.held.update({(namespace, reason): 1} if reason else {})
             self.held -= Counter({(namespace, state.held): 1})
         state.held, state.held_at = reason, at or state.held_at
 
-    def has_handled(self, key: str, name: str) -> bool:
-        return name in self._state(key).handled
-
     def mark_handled(self, key: str, name: str) -> None:
-        self._state(key).handled += (name,)
+        self[key].handled += (name,)
 
     def mark_sent(self, key: str, notice: Notice) -> None:
         """This key was the one to send the notice, and so speaks for its workload in the count of recoveries."""
         self.mark_handled(key, notice.name)
         if notice.would_end and notice.verdict:
-            self._state(key).would_end += ((notice.verdict.rule, notice.verdict.cause),)
-
-    def has_written_over(self, key: str, version: str) -> bool:
-        return self._state(key).written_over == version
+            self[key].would_end += ((notice.verdict.rule, notice.verdict.cause),)
 
     def mark_written_over(self, key: str, version: str) -> None:
-        self._state(key).written_over = version
+        self[key].written_over = version
 
-    def _state(self, key: str) -> _State:
-        return self._states.get(key) or self._states.setdefault(key, _State())
-
-    def _count(self, state: _State, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
+    def _count(self, state: KeyState, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
         for each in diagnoses:
             inherited = each.since < now and not each.by_new_pod
             history = snapshot.subject.finished and each.began < self._started.replace(microsecond=0)
@@ -124,15 +112,13 @@ class KeyStates:
             if f"{each.episode}/{each.cause}" not in state.counted and not counted_before:
                 self._metrics.count(self._metrics.diagnoses, snapshot.namespace, each.category, each.cause)
 
-    def _publish(self, state: _State, namespace: str, plans: list[Plan]) -> None:
+    def _publish(self, state: KeyState, namespace: str, plans: list[Plan]) -> None:
         faults = (plan.diagnosis for plan in plans if plan.diagnosis.cause not in _WAITS_BY_DESIGN)
         causes = tuple(dict.fromkeys((each.category.value, each.cause) for each in faults))
         pod = plans[0].snapshot.pod if causes else None
         resources = pod.spec.requests() if pod and pod.spec.node_name else {}
-        stuck, seen = (
-            Stuck(namespace, causes, tuple(resources.items())) if causes else None,
-            sightings(namespace, plans),
-        )
+        stuck = Stuck(namespace, causes, tuple(resources.items())) if causes else None
+        seen = sightings(namespace, plans)
         self._metrics.update_stuck(state.stuck, stuck)
         self._gate.breaker.update(state.sightings, seen)
         state.stuck, state.sightings = _shared(stuck), _shared(seen)

@@ -8,7 +8,7 @@ from triage.kube.reader import Reader
 from triage.plan.model import Plan
 from triage.plan.steps import first_target
 from triage.policy.model import Action
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 Replan = Callable[[Snapshot], list[Plan]]
 

@@ -19,7 +19,7 @@ from triage.kube.resources import CLUSTER_POLICIES, NAMESPACES, POLICIES, Resour
 from triage.objects import Object
 from triage.policy.library import Library
 from triage.recent import Recent
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 # One check serves all the endings of this many seconds, so thousands of them do not each pay for it.
 GOOD_FOR = 1.0

@@ -19,7 +19,7 @@ from triage.plan.model import Plan
 from triage.plan.planner import make_plans
 from triage.plan.verdict import RECHECK_FOR, verified_verdict
 from triage.policy.library import Library
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads import Snapshot, snapshot_of
 
 log = structlog.get_logger()
 
@@ -83,7 +83,7 @@ class Reconciler:
     async def _update_condition(self, work: Work, snapshot: Snapshot, now: datetime) -> None:
         subject = snapshot.subject
         version = subject.metadata.resource_version
-        if self._states.has_written_over(work.key, version):
+        if self._states[work.key].written_over == version:
             return
         if (condition := wanted_condition(snapshot, work.plans, now)) is None:
             return
@@ -104,7 +104,7 @@ class Reconciler:
             return (not plans and looks_healthy(subject, now)) or self._store.expiry(subject, now) == now
         if verdict := verified_verdict(subject):
             return subject.finished and (self._gate.leading() or now > verdict.time + RECHECK_FOR)
-        return subject.finished or not (plans or subject.condition(DIAGNOSED) or self._states.awaits_recovery(key))
+        return subject.finished or not (plans or subject.condition(DIAGNOSED) or self._states[key].would_end)
 
     def _next_change(self, subject: Pod | Job, plans: list[Plan], now: datetime) -> datetime | None:
         """When time alone changes the diagnosis, or whether the key is worth keeping."""

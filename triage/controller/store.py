@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from triage.controller.store_filter import compact_cron_job, compact_job, compact_pod
 from triage.diagnosis.inference import evidence_in_update
-from triage.objects import CronJob, Event, Job, Object, Pod
+from triage.objects import EPOCH, CronJob, Event, Job, Object, Pod
 from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
-from triage.objects.meta import EPOCH
 from triage.plan.attention import failed_pod_expiry, job_needs_attention, looks_healthy
 from triage.recent import Recent
-from triage.workloads.inventory import Inventory, Read
+from triage.workloads import Inventory, Read
 
 # Events travel on another watch than their pod, and may come first.
 _EARLY_EVIDENCE = 2000

@@ -9,9 +9,8 @@ from triage.diagnosis.causes import Category
 from triage.diagnosis.inference import START_ERRORS, failure_before
 from triage.diagnosis.messages import Classification, Names, Stage, classification, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
-from triage.objects import Container, ContainerStatus, Job, Pod, Terminated
+from triage.objects import EPOCH, Container, ContainerStatus, Job, Pod, Terminated
 from triage.objects.evidence import Evidence, LatestEvidence, Topic
-from triage.objects.meta import EPOCH
 
 # A container that has run this long since its last exit has recovered.
 STEADY_AFTER = timedelta(seconds=60)

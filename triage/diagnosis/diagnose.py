@@ -9,8 +9,7 @@ from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.diagnosis.scheduling import diagnose_scheduling
 from triage.diagnosis.setup import diagnose_setup
 from triage.objects import Job, Pod
-from triage.workloads.gangs import is_placeholder
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot, is_placeholder
 
 
 def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:

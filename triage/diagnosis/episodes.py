@@ -13,10 +13,9 @@ from msgspec.structs import replace
 from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
-from triage.objects import Condition, Job, Pod
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH, Condition, Job, Pod
 from triage.text import printable, sentence
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 DIAGNOSED = "podtriage.io/Diagnosed"
 

@@ -11,7 +11,7 @@ from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, sightin
 from triage.plan.model import Outcome, Plan
 from triage.plurals import listed
 from triage.policy.library import Scope
-from triage.workloads.kinds import TYPED_KINDS
+from triage.workloads import TYPED_KINDS
 
 
 def caveats(

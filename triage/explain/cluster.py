@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from triage.explain.contents import Contents
 from triage.explain.dumps import store
 from triage.explain.explainer import Explainer
 from triage.explain.finished_workloads import failure_of
+from triage.explain.policies import library_of
 from triage.explain.targets import Selection, Target
 from triage.kube import resources
 from triage.kube.client import Client
@@ -20,10 +22,8 @@ from triage.kube.reader import Reader, resource_for
 from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS, Resource
 from triage.objects import CronJob, Job, Object, Pod
 from triage.plan.attention import looks_healthy
-from triage.workloads.inventory import Inventory, Read
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.job_pods import read_of_pods
-from triage.workloads.kinds import TYPED_KINDS
+from triage.policy.model import Loaded
+from triage.workloads import TYPED_KINDS, Inventory, JobGroup, Read, read_of_pods
 
 _READS_AT_ONCE = 8
 _WITHOUT = {
@@ -48,12 +48,12 @@ class _Listed(Contents):
 
 
 async def read_cluster(
-    access: Access, selection: Selection, explain: Callable[[Contents], Explainer], progress: Callable[[str], None]
+    access: Access, selection: Selection, files: list[Loaded], now: datetime | None, progress: Callable[[str], None]
 ) -> tuple[Explainer, Selection]:
     """An empty namespace means the context's own, which the returned selection names. Raises KubeError."""
     async with Client(access) as client:
         if selection.namespace == "":
-            selection = Selection(selection.targets, client.default_namespace, selection.selector)
+            selection = replace(selection, namespace=client.default_namespace)
         reader = _ClusterReader(client, selection.namespace, progress)
         for target in selection.targets if selection.named else ():
             await reader.workload(target)
@@ -61,7 +61,7 @@ async def read_cluster(
             await reader.everything(selection)
         await reader.events(named=selection.named)  # after the pods, so that none is newer than its evidence
         await reader.policies()
-        explainer = explain(reader.inventory)
+        explainer = Explainer(reader.inventory, library_of(files, reader.inventory), now or datetime.now(UTC))
         while reads := explainer.reads(explainer.selected(selection)):
             await reader.for_plans(reads)
         return explainer, selection

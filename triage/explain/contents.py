@@ -1,7 +1,7 @@
 """What has been read from a dump or a cluster."""
 
 from triage.policy.model import Loaded
-from triage.workloads.inventory import Inventory, Read
+from triage.workloads import Inventory, Read
 
 
 class Contents(Inventory):

@@ -15,7 +15,7 @@ from triage.policy.reading import read_resource
 from triage.policy.reading.policies import POLICIES
 from triage.policy.reading.rules import KIND
 from triage.text import printable, quoted
-from triage.workloads.kinds import TYPED_KINDS
+from triage.workloads import TYPED_KINDS
 from triage.yaml.decoding import as_utf8
 from triage.yaml.dumps import split_dump
 from triage.yaml.errors import UnreadableError

@@ -11,8 +11,7 @@ from triage.objects import Job, Pod
 from triage.plan.model import Outcome, Plan
 from triage.plan.verdict import Verdict
 from triage.policy.model import Action, Mode
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import JobGroup, Snapshot
 
 # The outcomes of a workload that has died, with a verdict and without one.
 ENDED, FAILED = "ended", "failed"
@@ -73,7 +72,7 @@ def entry_of(plans: Sequence[Plan]) -> Entry:
         action=rule.action if rule else None,
         mode=rule.mode if rule else None,
         effect=plan.ending.effect if plan.ending and plan.outcome is Outcome.END else None,
-        due_at=plan.match.due_at if plan.match and plan.outcome is not Outcome.SKIP else None,
+        due_at=plan.due_at,
         note=_note(plan),
         hint=rule.hint if rule else "",
         plans=plans,

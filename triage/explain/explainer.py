@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 
 from triage.explain.contents import Contents
 from triage.explain.entries import Entry, entry_of
@@ -10,23 +11,18 @@ from triage.explain.policies import without_label_selectors
 from triage.explain.targets import Named, Selection
 from triage.objects import CronJob, Job, Pod
 from triage.plan.attention import looks_healthy
-from triage.plan.model import Plan
 from triage.plan.planner import make_plans
 from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.policy.library import Library, Scope
-from triage.workloads.inventory import Read, name_of
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads import JobGroup, Read, Snapshot, name_of, snapshot_of
 
 Member = Pod | Job | JobGroup
 
 
 def in_order(workloads: Iterable[Named]) -> list[Member]:
     """Each once: pods, then Jobs, then the groups of Jobs, by name."""
-    members = {id(each): each for each in workloads if not isinstance(each, CronJob)}
-    return sorted(
-        members.values(), key=lambda each: (not isinstance(each, Pod), not isinstance(each, Job), name_of(each))
-    )
+    members = {id(each): each for each in workloads if not isinstance(each, CronJob)}.values()
+    return sorted(members, key=lambda each: (not isinstance(each, Pod), not isinstance(each, Job), name_of(each)))
 
 
 class Explainer:
@@ -53,7 +49,9 @@ class Explainer:
                 if not (isinstance(job, Job) and job.successful):
                     ended[id(member)] = entry
             elif isinstance(member, Job) or (isinstance(member, Pod) and not looks_healthy(member, self.now)):
-                present += map(entry_of, self._plans(snapshot_of(member, self.inventory)))
+                snapshot = snapshot_of(member, self.inventory)
+                plans = make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now)
+                present += (entry_of(list(some)) for _, some in groupby(plans, lambda plan: id(plan.diagnosis)))
         return present + self._once(ended)
 
     def explained(self, workload: Named) -> list[Entry]:
@@ -74,19 +72,10 @@ class Explainer:
     def reads(self, members: Sequence[Member]) -> list[Read]:
         """What must still be read from the cluster before the members' entries can be trusted."""
         entries = self.entries(members)
-        subjects = [entry.subject for entry in entries if not entry.plans] + [
-            each for each in members if failure_of(each)
-        ]
-        owners = (snapshot_of(each, self.inventory).reads for each in subjects if not isinstance(each, JobGroup))
+        dead = [entry.subject for entry in entries if not entry.plans] + list(filter(failure_of, members))
+        owners = (snapshot_of(each, self.inventory).reads for each in dead if not isinstance(each, JobGroup))
         wanted = (plan.reads for entry in entries for plan in entry.plans)
         return list(dict.fromkeys(read for reads in (*owners, *wanted) for read in reads))
-
-    def _plans(self, snapshot: Snapshot) -> list[list[Plan]]:
-        by_diagnosis: list[list[Plan]] = []
-        for plan in make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now):
-            by_diagnosis += [[]] if plan.decides else []
-            by_diagnosis[-1].append(plan)
-        return by_diagnosis
 
     def scope(self, snapshot: Snapshot) -> Scope:
         namespace, labels = snapshot.namespace, snapshot.namespace_labels

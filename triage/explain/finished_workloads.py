@@ -1,6 +1,5 @@
 """Why a workload died: by the verdict on it, or else by what its pods and events still show."""
 
-import dataclasses
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -14,9 +13,7 @@ from triage.objects import Condition, Job, Meta, Pod
 from triage.objects.evidence import Topic
 from triage.plan.verdict import Verdict, verified_verdict, written_verdict
 from triage.policy.model import Mode
-from triage.workloads.inventory import Inventory, latest_evidence
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.snapshot import snapshot_of
+from triage.workloads import Inventory, JobGroup, Snapshot, latest_evidence, snapshot_of
 
 _FIXES = {
     "DeadlineExceeded": "Raise activeDeadlineSeconds, or find out why the work took longer than that.",
@@ -81,9 +78,7 @@ def failed_entry(obj: Pod | Job | JobGroup, inventory: Inventory, now: datetime)
     pods = [obj] if isinstance(obj, Pod) else inventory.pods_of(obj) if isinstance(obj, Job) else []
     if failure.reason != "DeadlineExceeded":  # or else a pod that failed earlier is not what ended it
         for pod in sorted(pods, key=lambda pod: (pod.finished, last_change(pod)), reverse=True):
-            alone = dataclasses.replace(
-                snapshot_of(pod, inventory), job=None
-            )  # beside its finished Job it has no diagnosis
+            alone = Snapshot(pod, inventory.evidence_about(pod))  # beside its finished Job it has no diagnosis
             if found := [each for each in diagnose(alone, now) if not each.auxiliary]:
                 last = max(found, key=lambda each: each.began)
                 return replace(entry, diagnosis=last, pod=pod, pod_name=pod.metadata.name)

@@ -8,10 +8,10 @@ from triage.policy.model import Loaded, Policy
 from triage.policy.reading.documents import describe
 
 
-def library_of(files: Sequence[Loaded], inventory: Contents) -> tuple[Library, list[str]]:
-    """A file stands in for the resource of its name, so that an edit can be tried out. Also return remarks."""
+def library_of(files: Sequence[Loaded], inventory: Contents) -> Library:
+    """A file stands in for the resource of its name, so that an edit can be tried out."""
     given = {describe(policy): policy.source for loaded in files for policy in loaded.policies}
-    library, remarks = Library(files), []
+    library, remarks = Library(files), inventory.gaps
     for source, loaded in inventory.policies.items():
         if source in given:
             remarks.append(f"{given[source]} stands in for {source}.")
@@ -20,7 +20,7 @@ def library_of(files: Sequence[Loaded], inventory: Contents) -> tuple[Library, l
         if loaded.errors:
             error = loaded.errors[0].message
             remarks.append(f"{source} is invalid ({error}). A controller may still be using its last good version.")
-    return library, remarks
+    return library
 
 
 def needs_labels(policy: Policy) -> bool:

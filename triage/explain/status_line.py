@@ -7,8 +7,7 @@ from triage.explain.targets import Named
 from triage.explain.wording import clock
 from triage.objects import CronJob, Job, Pod
 from triage.plurals import count
-from triage.workloads.inventory import Inventory
-from triage.workloads.job_groups import JobGroup
+from triage.workloads import Inventory, JobGroup
 
 
 def status_line(workload: Named, inventory: Inventory, now: datetime) -> str:
@@ -24,10 +23,10 @@ def status_line(workload: Named, inventory: Inventory, now: datetime) -> str:
         phase = workload.status.phase
         return "has completed" if phase == "Succeeded" else f"is {phase.lower()}"
     if isinstance(workload, JobGroup):
-        if workload.finished or workload.suspended:
+        if workload.finished or workload.state.suspended:
             return "has completed" if workload.finished else "is suspended"
         jobs = count(len(inventory.jobs_of(workload)), "Job")
-        return f"is active, with {jobs} and {count(workload.restarts, 'restart')}"
+        return f"is active, with {jobs} and {count(workload.state.restarts, 'restart')}"
     return _job(workload)
 
 

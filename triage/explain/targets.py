@@ -8,9 +8,7 @@ from triage.objects import CronJob, Job, Object, Pod
 from triage.policy.model import Requirement, Selector
 from triage.policy.reading.problems import closest
 from triage.text import quoted
-from triage.workloads.inventory import Inventory
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.kinds import TYPED_KINDS
+from triage.workloads import TYPED_KINDS, Inventory, JobGroup
 
 Named = Pod | Job | CronJob | JobGroup  # what a user can ask about
 
@@ -41,7 +39,8 @@ class Selection:
 
     targets: Sequence[Target]
     namespace: str | None  # None for all
-    selector: str = ""
+    selector: str = ""  # as it was written
+    labels: Selector | None = None
 
     @property
     def named(self) -> bool:
@@ -50,8 +49,7 @@ class Selection:
     def among(self, inventory: Inventory) -> list[Named]:
         targets = self.targets or [Target(kind) for kind in TYPES.values() if kind is not CronJob]
         found = [each for target in targets for each in target.among(inventory, self.namespace)]
-        labels = parse_selector(self.selector) if self.selector else None
-        return [each for each in found if labels is None or labels.matches(_labels(each))]
+        return [each for each in found if self.labels is None or self.labels.matches(_labels(each))]
 
 
 def _labels(obj: Named) -> dict[str, str]:

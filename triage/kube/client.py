@@ -106,10 +106,8 @@ class Client:
                 if (credentials := self._credentials).good_until <= datetime.now(UTC):
                     credentials = await self._renew(credentials)
                 guard()
-                async with (
-                    self._using_pool(),
-                    await self._send(method, target, data, content_type, timeout) as response,
-                ):
+                sending = self._send(method, target, data, content_type, timeout)
+                async with self._using_pool(), await sending as response:
                     if response.status == 401 and not last_try:
                         await self._renew(credentials)
                         continue
@@ -131,10 +129,10 @@ class Client:
             yield
         finally:
             self._requests[pool] -= 1
-            while old := next(
-                (each for each, count in self._requests.items() if not count and each is not self._pool), None
-            ):
+            unused = [each for each, count in self._requests.items() if not count and each is not self._pool]
+            for old in unused:
                 del self._requests[old]
+            for old in unused:
                 await old.close()
 
     async def _wait_for_turn(self, method: str, *, watch: bool) -> None:

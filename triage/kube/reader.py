@@ -13,12 +13,12 @@ from triage.kube.resources import CLAIMS, EVENTS, KNOWN, Resource
 from triage.objects import Job, Meta, Object, OwnerReference, Pod
 from triage.recent import Recent
 from triage.text import printable
-from triage.workloads.inventory import Inventory, Read
-from triage.workloads.kinds import kind_of
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads import Inventory, Read, Snapshot, kind_of, snapshot_of
 
 # An object's own owners seldom change, and a right that is granted should soon take effect.
 OWNERS_GOOD_FOR = 60.0
+# That an owner or its kind does not exist lets an ending go ahead, so it must be fresh.
+ABSENCE_GOOD_FOR = 1.0
 
 _RESOURCES: dict[str, Resource[Any]] = {**KNOWN, CLAIMS.kind: CLAIMS, EVENTS.kind: EVENTS}
 
@@ -69,7 +69,7 @@ class Reader:
         key = (read.namespace, read.target)
         async with self._locks.setdefault(key, asyncio.Lock()):
             asked, answer = self._owners.get(key, (None, None))
-            if asked is None or time.monotonic() - asked >= OWNERS_GOOD_FOR:
+            if asked is None or time.monotonic() - asked >= (OWNERS_GOOD_FOR if answer else ABSENCE_GOOD_FOR):
                 answer = await self._owner(*key)
                 self._owners[key] = time.monotonic(), answer
         if isinstance(answer, Object):
@@ -81,7 +81,7 @@ class Reader:
         known = KNOWN[owner.kind] if kind_of(owner) else None
         resource = Resource(known.api_version, known.kind, known.plural, Object) if known else None
         try:
-            resource = resource or await self._client.discovery.resource_of(owner, OWNERS_GOOD_FOR)
+            resource = resource or await self._client.discovery.resource_of(owner, ABSENCE_GOOD_FOR)
             found = await self._client.get(resource, namespace, owner.name, expected=403) if resource else None
         except KubeError as error:
             if resource and error.status == 403:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from triage.objects import CronJob, Event, Job, Object, Pod
 from triage.policy.model import API_VERSION
-from triage.workloads.kinds import KINDS
+from triage.workloads import KINDS
 
 T = TypeVar("T")
 
@@ -28,9 +28,8 @@ class Resource(Generic[T]):
         parts = ["namespaces", namespace] if namespace and self.namespaced else []
         parts += [self.plural, *(part for part in (name, subresource) if part is not None)]
         # Names come from users and from owner references. As dots they would lead somewhere else.
-        return "/".join(
-            [group_path(self.api_version), *(quote(part, safe="") if part.strip(".") else "%00" for part in parts)]
-        )
+        quoted = (quote(part, safe="") if part.strip(".") else "%00" for part in parts)
+        return "/".join([group_path(self.api_version), *quoted])
 
 
 def group_path(api_version: str) -> str:

@@ -42,16 +42,10 @@ class Writer:
 
     async def _patch(self, obj: T, subresource: str | None, body: dict[str, Any], annotations: Mapping[str, str]) -> T:
         body["metadata"] = _identity(obj) | ({"annotations": annotations} if annotations else {})
-        flavour = "strategic-merge" if isinstance(obj, Pod | Job) else "merge"
+        content_type = f"application/{'strategic-merge' if isinstance(obj, Pod | Job) else 'merge'}-patch+json"
+        options = {"body": body, "content_type": content_type, "guard": self._guard}
         try:
-            return await self._client.request(
-                type(obj),
-                "PATCH",
-                _path(obj, subresource),
-                body=body,
-                content_type=f"application/{flavour}-patch+json",
-                guard=self._guard,
-            )
+            return await self._client.request(type(obj), "PATCH", _path(obj, subresource), **options)
         except ApiError as error:
             if error.status == 422 and "metadata.uid" in str(error):  # another object has taken the name
                 raise ChangedError(409, str(error)) from error

@@ -10,7 +10,7 @@ from triage.plan.model import Hold, Outcome, Plan
 from triage.plan.verdict import Verdict, verdict_for
 from triage.policy.model import Action
 from triage.text import printable, sentence
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 
 class Result(StrEnum):
@@ -49,10 +49,8 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
         return None
     rule, workload, would_end = match.rule, snapshot.workload(ending.gang if ending else None), False
     if plan.decline:
-        result, note = (
-            Result.REPORTED if plan.decline.tell_owner else Result.PROTECTED,
-            f"Not ended: {plan.decline.why}",
-        )
+        result = Result.REPORTED if plan.decline.tell_owner else Result.PROTECTED
+        note = f"Not ended: {plan.decline.why}"
     elif ending is None:
         result, note = Result.REPORTED if plan.outcome is Outcome.REPORT else Result.AUDIT, ""
     elif hold and hold.reason != "stale":

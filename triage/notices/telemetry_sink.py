@@ -5,7 +5,7 @@ import structlog
 from triage.notices.notice import Notice, Result
 from triage.plan.verdict import Verdict
 from triage.telemetry.metrics import Metrics
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 log = structlog.get_logger()
 

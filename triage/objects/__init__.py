@@ -2,21 +2,5 @@
 
 from triage.objects.event import Event
 from triage.objects.job import CronJob, Job
-from triage.objects.meta import Condition, Meta, Object, OwnerReference, convert, decode
+from triage.objects.meta import EPOCH, Condition, Meta, Object, OwnerReference, convert, decode
 from triage.objects.pod import Container, ContainerStatus, Pod, Terminated
-
-__all__ = [
-    "Condition",
-    "Container",
-    "ContainerStatus",
-    "CronJob",
-    "Event",
-    "Job",
-    "Meta",
-    "Object",
-    "OwnerReference",
-    "Pod",
-    "Terminated",
-    "convert",
-    "decode",
-]

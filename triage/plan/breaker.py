@@ -19,14 +19,10 @@ def sightings(namespace: str, plans: Iterable[Plan]) -> tuple[Sighting, ...]:
     No outage makes a name invalid or chooses a program's exit code. Pods wait in many namespaces on any busy day, so
     those count only if a rule would end them.
     """
-    faults = (
-        plan.diagnosis
-        for plan in plans
-        if plan.decides and (plan.enforces or plan.diagnosis.category is not Category.WAITING)
-    )
+    unusual = (plan for plan in plans if plan.enforces or plan.diagnosis.category is not Category.WAITING)
     return tuple(
         (each.cause, namespace, int(min(each.began, each.since).timestamp()))
-        for each in faults
+        for each in (plan.diagnosis for plan in unusual if plan.decides)
         if each.cause != "InvalidImageName" and each.category is not Category.CONTAINER
     )
 

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import DIAGNOSED, describes, diagnosed_condition, recovered_condition
 from triage.objects import Condition
-from triage.plan.model import Outcome, Plan
+from triage.plan.model import Plan
 from triage.plan.protections import already_decided
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 
 def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Condition | None:
@@ -23,13 +23,9 @@ def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Co
             # A clock that has started again must not be found running by the next controller.
             restarted = stored is None or plan.diagnosis.since - stored > timedelta(seconds=5)
             return diagnosed_condition(plan.diagnosis) if restarted else None
-    worth_writing = [
-        plan
-        for plan in plans
-        if plan.diagnosis.category in (Category.CONFIG, Category.INFRASTRUCTURE)
-        or (plan.match and plan.outcome is not Outcome.SKIP)
-    ]
-    if worth_writing:
+    # Faults of these categories are written at once, and the others only while a rule is timing them.
+    always = (Category.CONFIG, Category.INFRASTRUCTURE)
+    if worth_writing := [plan for plan in plans if plan.diagnosis.category in always or plan.due_at]:
         first = min(worth_writing, key=lambda plan: (not plan.enforces, plan.diagnosis.since))
         return diagnosed_condition(first.diagnosis)
     if present and plans:  # it has not recovered, but the condition names a fault that is over

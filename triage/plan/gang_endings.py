@@ -7,17 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.diagnosis.diagnose import last_change
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH
 from triage.plan.model import Decline, Hold, Outcome, Plan
 from triage.plan.protections import access_hold, already_decided, protection
 from triage.plan.verdict import RECHECK_FOR, verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.rule_order import RuleMatch, match_rules
-from triage.workloads.gang_members import gang_members, is_active
-from triage.workloads.gangs import Gang
-from triage.workloads.inventory import Read
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Gang, Read, Snapshot, gang_members, is_active
 
 
 class _Members(Struct, frozen=True):
@@ -47,7 +44,7 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     # Faults that fit the same rules meet the same obstacle, so a large gang is not gone through for each of its pods.
     fitting = tuple(index for index, rule in enumerate(scope.rules) if not fault_mismatch(rule, diagnosis))
     fault = (match.rule.id, match.mandatory, fitting, diagnosis.restarts, diagnosis.container, diagnosis.exit_code)
-    obstacle = snapshot.inventory.derived((key, fault), lambda: _obstacle(members.undecided, match, scope, protected))
+    obstacle = snapshot.inventory.derived((key, fault), lambda: _obstacle(members, match, scope, protected))
     if isinstance(obstacle, Decline):
         return replace(plan, decline=obstacle)
     gang = replace(gang, until=max(members.newest, snapshot.subject.created))
@@ -64,20 +61,15 @@ def _members(snapshot: Snapshot, gang: Gang, until: datetime | None, now: dateti
         for verdict in filter(None, map(verified_verdict, filter(None, (member.pod, member.job))))
         if verdict.gang and (is_active(member) or now - verdict.time < RECHECK_FOR)
     )
-    return _Members(
-        undecided,
-        reads,
-        # A driver's executors are members however late they came, so they must not stretch this over a later run.
-        max((each.subject.created for each in undecided if not gang.is_of_driver(each.subject)), default=EPOCH),
-        max((each.until for each in begun if (each.kind, each.id) == (gang.kind, gang.id)), default=None),
-    )
+    # A driver's executors are members however late they came, so they must not stretch this over a later run.
+    newest = max((each.subject.created for each in undecided if not gang.is_of_driver(each.subject)), default=EPOCH)
+    ended_until = max((each.until for each in begun if (each.kind, each.id) == (gang.kind, gang.id)), default=None)
+    return _Members(undecided, reads, newest, ended_until)
 
 
-def _obstacle(
-    members: tuple[Snapshot, ...], match: RuleMatch, scope: Scope, protected: Set[str]
-) -> Decline | Hold | None:
+def _obstacle(gang: _Members, match: RuleMatch, scope: Scope, protected: Set[str]) -> Decline | Hold | None:
     hold = None
-    for member in members:
+    for member in gang.undecided:
         why = protection(member, match.rule.match.owner_kinds, protected)
         for other in match_rules(scope, member, match.diagnosis):
             if other.vetoes(match) and (other.mandatory or not match.mandatory):

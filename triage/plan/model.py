@@ -9,10 +9,7 @@ from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Pod
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads.gangs import Gang
-from triage.workloads.inventory import Read
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Gang, JobGroup, Read, Snapshot
 
 
 class Outcome(StrEnum):
@@ -73,6 +70,11 @@ class Plan(Struct, frozen=True):
     def enforces(self) -> bool:
         """Whether an enforced rule asks for an ending, whatever comes of it."""
         return self.match is not None and self.match.enforced and self.match.rule.action.ends
+
+    @property
+    def due_at(self) -> datetime | None:
+        """When the rule's `after` runs out, whether or not anything follows."""
+        return self.match.due_at if self.match and self.outcome is not Outcome.SKIP else None
 
     @property
     def is_due(self) -> bool:

@@ -8,9 +8,7 @@ from triage.plan.pod_failure_policy import is_ignored
 from triage.plan.protections import already_decided, protection
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads.gangs import gang_of
-from triage.workloads.job_pods import has_succeeded
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot, gang_of, has_succeeded
 
 
 def ending_for(snapshot: Snapshot, match: RuleMatch, protected_namespaces: Set[str]) -> Ending | Decline:

@@ -1,6 +1,7 @@
 """The entry point: the plans for one pod or Job."""
 
 from collections.abc import Set
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.episodes import Clocks, with_clocks
 from triage.diagnosis.model import Diagnosis
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH
 from triage.plan.attention import failed_pod_expiry
 from triage.plan.gang_endings import with_members
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
@@ -20,8 +21,7 @@ from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch, could_override, match_rules
-from triage.workloads.job_pods import sibling_reads, success_reads
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot, sibling_reads, success_reads
 
 
 def make_plans(
@@ -40,26 +40,27 @@ def make_plans(
 def first_to_end(plans: list[Plan]) -> Plan | None:
     """Of the endings that could begin now: for each diagnosis the one that was due first, and of those the widest."""
     firsts = {plan.diagnosis.episode: plan for plan in reversed(plans) if plan.is_due and plan.outcome is Outcome.END}
-    return max(
-        reversed(firsts.values()), key=lambda plan: plan.match.rule.action.width if plan.match else 0, default=None
-    )
+    widths = {plan.match.rule.action.width: plan for plan in firsts.values() if plan.match}
+    return widths[max(widths)] if widths else None
 
 
+@dataclass(frozen=True, slots=True)
 class _Planner:
-    def __init__(
-        self, snapshot: Snapshot, scope: Scope, protected: Set[str], clocks: Clocks | None, now: datetime
-    ) -> None:
-        self._snapshot, self._scope, self._protected, self._clocks, self._now = snapshot, scope, protected, clocks, now
+    snapshot: Snapshot
+    scope: Scope
+    protected: Set[str]
+    clocks: Clocks | None
+    now: datetime
 
     def plans(self, diagnosis: Diagnosis) -> list[Plan]:
-        snapshot, reads = self._snapshot, self._snapshot.reads
-        rules = self._scope.rules
+        snapshot, reads = self.snapshot, self.snapshot.reads
+        rules = self.scope.rules
         if any(rule.match.others_started is not None and not fault_mismatch(rule, diagnosis) for rule in rules):
             reads += sibling_reads(snapshot)
             # The Job's count lags by a second, so its one ready pod may be the very pod that has just exited.
             if snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started:
                 diagnosis = replace(diagnosis, unsettled=True)
-        matches = match_rules(self._scope, snapshot, diagnosis)
+        matches = match_rules(self.scope, snapshot, diagnosis)
         acting = [each for each in matches if each.rule.action is not Action.SKIP]
         if diagnosis.auxiliary and not any(snapshot.reads or not each.uncertain for each in acting):
             return []  # a sidecar's fault is no diagnosis unless a rule names the container
@@ -69,7 +70,7 @@ class _Planner:
         return [replace(first, decides=True), *others]
 
     def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
-        plan, snapshot, now = replace(bare, match=match), self._snapshot, self._now
+        plan, snapshot, now = replace(bare, match=match), self.snapshot, self.now
         pod = snapshot.pod
         if match.rule.action is Action.SKIP:
             return replace(plan, outcome=Outcome.SKIP)
@@ -82,28 +83,28 @@ class _Planner:
             return replace(plan, outcome=Outcome.REPORT if match.enforced else Outcome.AUDIT, wait=wait)
 
         plan = self._with_ending(plan, match, matches)
-        started = self._clocks.started if self._clocks else EPOCH
-        held_at = self._clocks.held_at if self._clocks and match.enforced else EPOCH
+        started = self.clocks.started if self.clocks else EPOCH
+        held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH
         plan = with_proof(plan, match, now, max(started, held_at))
         if plan.decline:
             return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None)
         return replace(plan, outcome=Outcome.HELD if plan.hold else Outcome.END if match.enforced else Outcome.AUDIT)
 
     def _with_ending(self, plan: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
-        snapshot, scope = self._snapshot, self._scope
-        ending = ending_for(snapshot, match, self._protected)
+        snapshot, scope = self.snapshot, self.scope
+        ending = ending_for(snapshot, match, self.protected)
         if isinstance(ending, Decline):
             return replace(plan, decline=ending)
         sparing = (other for other in could_override(matches, match) if self._spares(other, match, ending))
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
         plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
-        plan = with_members(plan, scope, self._protected, self._now)
+        plan = with_members(plan, scope, self.protected, self.now)
         paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 
     def _spares(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:
         """Whether the other rule, in place of this one, would end less, or later, or nothing."""
-        return other.rule.action.width < ending.effect.width or other.due_at > max(self._now, match.due_at)
+        return other.rule.action.width < ending.effect.width or other.due_at > max(self.now, match.due_at)
 
 
 def _precedence(plan: Plan) -> tuple[object, ...]:

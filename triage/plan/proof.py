@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from triage.objects import Event, OwnerReference
 from triage.plan.model import Plan, Wait
 from triage.policy.rule_order import RuleMatch
-from triage.workloads.inventory import Read
+from triage.workloads import Read
 
 # A failed try shows that the fault was there at that moment, and says less with every second that follows.
 PROOF_LASTS = timedelta(seconds=15)

@@ -7,10 +7,7 @@ from triage.plan.model import Hold
 from triage.plan.verdict import verified_verdict, written_verdict
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads.gangs import is_placeholder
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.kinds import KINDS
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import KINDS, JobGroup, Snapshot, is_placeholder
 
 DEFAULT_NAMESPACES = frozenset({"kube-system"})
 
@@ -20,9 +17,9 @@ def protection(snapshot: Snapshot, named_kinds: Set[str], namespaces: Set[str]) 
     pod, job, group = snapshot.pod, snapshot.job, snapshot.group
     if snapshot.namespace in namespaces:
         return f"namespace {snapshot.namespace} is protected"
-    if pod and (why := _pod_protection(pod, named_kinds)):
+    if why := (_pod_protection(pod, named_kinds) if pod else None) or (job_protection(job) if job else None):
         return why
-    return job_protection(job) or (group_protection(group, job) if group else None) if job else None
+    return group_protection(group, snapshot.attempt) if group else None
 
 
 def access_hold(snapshot: Snapshot, uncertain: RuleMatch) -> Hold:
@@ -40,9 +37,8 @@ def already_decided(snapshot: Snapshot) -> bool:
     if not (job and group):
         return False
     verdict = written_verdict(group)  # it may come from a sibling Job, through which the whole group is being failed
-    this_run = (
-        verdict and verdict.attempt == snapshot.attempt and verdict.time >= (job.status.start_time or job.created)
-    )
+    started = job.status.start_time or job.created
+    this_run = verdict and verdict.attempt == snapshot.attempt and verdict.time >= started
     return group.finished or bool(verdict and this_run and verdict.action is Action.FAIL_JOB_SET)
 
 
@@ -56,14 +52,15 @@ def job_protection(job: Job) -> str | None:
     return None
 
 
-def group_protection(group: JobGroup, job: Job) -> str | None:
-    if group.suspended:
+def group_protection(group: JobGroup, attempt: int | None) -> str | None:
+    state = group.state
+    if state.suspended:
         return f"the {group.KIND} is suspended"
     if group.deleting:
         return f"the {group.KIND} is being deleted"
-    if group.foreign_manager:
-        return f"the {group.KIND} is managed by {group.foreign_manager}"
-    if (attempt := group.attempt_of(job)) is not None and attempt < group.restarts:
+    if state.foreign_manager:
+        return f"the {group.KIND} is managed by {state.foreign_manager}"
+    if attempt is not None and attempt < state.restarts:
         return f"the Job belongs to an earlier attempt of its {group.KIND}"
     return None
 

@@ -18,12 +18,7 @@ from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
 from triage.plan.protections import already_decided, group_protection, job_protection, protection
 from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
 from triage.policy.model import Action
-from triage.workloads.gang_members import gang_members, is_active
-from triage.workloads.gangs import Gang
-from triage.workloads.inventory import Read
-from triage.workloads.job_groups import JobGroup
-from triage.workloads.job_pods import has_succeeded, success_reads
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Gang, JobGroup, Read, Snapshot, gang_members, has_succeeded, is_active, success_reads
 
 # We wait for the pod at fault to stop before failing its Job, which would delete it and its logs. The wait is its
 # grace period, up to the first of these, plus the second.
@@ -69,15 +64,14 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang)
     target = first_target(snapshot, ending.effect)
     if target is None:  # the pod at fault has finished, and finished pods are never edited
-        started = (each for each in ending.members if not each.job or each.job.status.start_time)
-        firsts = (
-            _verdict_step(each, _for_member(verdict, each, ending.gang), each.job or each.subject) for each in started
-        )
-        return next(firsts, None)
+        for member in ending.members:
+            if not member.job or member.job.status.start_time:
+                return _verdict_step(member, _for_member(verdict, member, ending.gang), member.job or member.subject)
+        return None
     conditions = [diagnosed_condition(plan.diagnosis)] if target is snapshot.subject else []
     if target is snapshot.pod and (native := NATIVE_CONDITIONS.get(plan.diagnosis.category)):
         conditions.append(_condition(native, verdict.cause, verdict, now))
-    return _verdict_step(snapshot, verdict, target, conditions)
+    return _verdict_step(snapshot, verdict, target, *conditions)
 
 
 def remaining_steps(
@@ -114,15 +108,15 @@ def _own_steps(
     # The verdict is copied to the Job, which outlasts the pod, and to the group, which outlasts the Job.
     if job and not on_job and verified_verdict(job) is None:
         on_job = verdict.action is not Action.FAIL_POD
-        steps.before += [_verdict_step(snapshot, verdict, job, alone=True)] if on_job else _copy(snapshot, verdict, job)
+        steps.before += [_verdict_step(snapshot, verdict, job)] if on_job else _copy(snapshot, verdict, job)
     steps.before += _copy(snapshot, verdict, group) if job and group else []
 
     fail_group = []
     ends_group = verdict.action is Action.FAIL_JOB_SET and on_job
-    if ends_group and job and group and not group.finished and not group_protection(group, job):
+    if ends_group and job and group and not group.finished and not group_protection(group, snapshot.attempt):
         failed = [_condition("Failed", verdict.cause, verdict, now)]
         fail_group = [Step(snapshot, verdict, group, conditions=failed, status=group.FAILED_STATUS)]
-        if group.may_restart:  # it must fail before a failed Job can restart it
+        if group.state.may_restart:  # it must fail before a failed Job can restart it
             steps.before, fail_group = steps.before + fail_group, []
     if _is_underway(snapshot, verdict, pod, now):
         steps.before.append(Step(snapshot, verdict, snapshot.subject, Write.NOTICE))
@@ -199,11 +193,11 @@ def _could_complete(job: Job) -> bool:
 def _could_restart_wrongly(group: JobGroup, job: Job, effect: Action) -> bool:
     """Whether stopping the pod first could fail the Job in Kubernetes' words, and restart a group that should end."""
     if effect is Action.FAIL_JOB_SET:
-        return group.may_restart
+        return group.state.may_restart
     fails_by_itself = job.failed >= job.spec.backoff_limit or any(
         rule.action in ("FailJob", "FailIndex") for rule in job.spec.pod_failure_policy.rules
     )
-    return group.may_restart and group.has_failure_rules and fails_by_itself
+    return group.state.may_restart and group.state.has_failure_rules and fails_by_itself
 
 
 def _is_underway(snapshot: Snapshot, verdict: Verdict, pod: Pod | None, now: datetime) -> bool:
@@ -213,9 +207,8 @@ def _is_underway(snapshot: Snapshot, verdict: Verdict, pod: Pod | None, now: dat
 
 def _is_later_attempt(member: Snapshot, first: Snapshot) -> bool:
     """Ending one member may restart its group, whose new Jobs carry the gang's id and can be of the same second."""
-    return bool(
-        member.group and first.group and member.group.key == first.group.key and member.attempt != first.attempt
-    )
+    same_group = member.group is not None and member.workload() == first.workload()
+    return same_group and member.attempt != first.attempt
 
 
 def _for_member(verdict: Verdict, member: Snapshot, gang: Gang | None) -> Verdict:
@@ -223,19 +216,11 @@ def _for_member(verdict: Verdict, member: Snapshot, gang: Gang | None) -> Verdic
     return replace(verdict, job_started=started, attempt=member.attempt, gang=gang)
 
 
-def _verdict_step(
-    snapshot: Snapshot,
-    verdict: Verdict,
-    target: Pod | Job,
-    conditions: Sequence[Condition] = (),
-    *,
-    alone: bool = False,
-) -> Step:
+def _verdict_step(snapshot: Snapshot, verdict: Verdict, target: Pod | Job, *conditions: Condition) -> Step:
     """Where no step has to come between, a Job's verdict and its failure are one write, and cannot be half done."""
-    conditions = [verdict.condition(), *conditions]
-    if target is snapshot.job and not (alone or snapshot.group or verdict.gang):
-        conditions.append(_failure_target(snapshot, verdict, verdict.time))
-    return Step(snapshot, verdict, target, conditions=conditions, annotations={ANNOTATION: verdict.text})
+    at_once = target is snapshot.job and not (snapshot.group or verdict.gang or verified_verdict(snapshot.subject))
+    written = [verdict.condition(), *conditions, *([_failure_target(snapshot, verdict, verdict.time)] * at_once)]
+    return Step(snapshot, verdict, target, conditions=written, annotations={ANNOTATION: verdict.text})
 
 
 def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:
@@ -257,9 +242,8 @@ def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
 
 def _failure_target(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Condition:
     """The Job controller answers this by deleting the active pods and failing the Job with the same words."""
-    return _condition(
-        "FailureTarget", snapshot.group.JOB_FAILURE_REASON if snapshot.group else verdict.cause, verdict, now
-    )
+    reason = snapshot.group.JOB_FAILURE_REASON if snapshot.group else verdict.cause
+    return _condition("FailureTarget", reason, verdict, now)
 
 
 def _condition(type_: str, reason: str, verdict: Verdict, now: datetime) -> Condition:

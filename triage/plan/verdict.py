@@ -10,8 +10,7 @@ from triage.objects.meta import Time
 from triage.policy.model import API_VERSION, Action
 from triage.policy.rule_order import RuleMatch
 from triage.text import printable, sentence
-from triage.workloads.gangs import Gang
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Gang, Snapshot
 
 ANNOTATION = "podtriage.io/verdict"
 # This condition holds a hash of the annotation. Users can write and copy annotations, but not conditions.
@@ -53,13 +52,8 @@ class Verdict(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
         return printable(f"{head} {self.fix} {self.hint} (rule {self.rule})", 4000)
 
     def condition(self) -> Condition:
-        return Condition(
-            VERDICT_CONDITION,
-            "True",
-            self.action.value,
-            _condition_message(self.text),
-            self.time.replace(microsecond=0),
-        )
+        time = self.time.replace(microsecond=0)
+        return Condition(VERDICT_CONDITION, "True", self.action.value, _condition_message(self.text), time)
 
 
 def verdict_for(snapshot: Snapshot, match: RuleMatch, action: Action, now: datetime) -> Verdict:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from triage.policy.model import Action, Match, Rule
 from triage.policy.reading.exit_codes import parse_exit_codes
 from triage.text import printable
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 SKIP = "podtriage.io/skip"
 ABORT = "podtriage.io/abort-on-exit-codes"

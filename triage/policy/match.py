@@ -3,8 +3,7 @@
 from triage.diagnosis.model import Diagnosis
 from triage.diagnosis.superseded import superseded
 from triage.policy.model import Action, Match, Rule
-from triage.workloads.job_pods import others_started
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot, others_started
 
 
 def mismatch(rule: Rule, diagnosis: Diagnosis, snapshot: Snapshot) -> str | None:

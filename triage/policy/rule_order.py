@@ -9,7 +9,7 @@ from triage.policy.annotations import SKIP_RULE, abort_rules, opted_out
 from triage.policy.library import Scope
 from triage.policy.match import could_match_above, mismatch
 from triage.policy.model import Action, Mode, Rule
-from triage.workloads.snapshot import Snapshot
+from triage.workloads import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +54,10 @@ def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[
 
 def could_override(matches: list[RuleMatch], match: RuleMatch) -> Iterator[RuleMatch]:
     """The uncertain ones among `matches` that would take the place of `match`, were they to match."""
-    before = True
+    before, policy = True, match.rule.policy
     for other in matches:
         before = before and other is not match
-        same_order = other.mandatory == match.mandatory and (
-            not match.mandatory or other.rule.policy == match.rule.policy
-        )
+        same_order = other.mandatory == match.mandatory and (other.rule.policy == policy or not match.mandatory)
         comes_first = before and same_order and (other.enforced or not match.enforced)
         if other.uncertain and (comes_first or (other.mandatory and other.vetoes(match))):
             yield other

@@ -1,12 +1,21 @@
 """The contract for an owner that runs several Jobs as one workload, and that FailJobSet ends as a whole."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
-from triage.objects import Job, Object
+from triage.objects import Object
+
+
+class GroupState(NamedTuple):
+    suspended: bool
+    restarts: int
+    foreign_manager: str  # the controller that manages it in place of its usual one, if there is one
+    may_restart: bool  # it could answer a failed Job by starting its Jobs again
+    has_failure_rules: bool  # that answer depends on the reason and message with which the Job failed
 
 
 class JobGroup(Object, frozen=True):
-    NAME_LABEL: ClassVar[str]  # the label that holds its name, on its Jobs and their pods
+    NAME_LABEL: ClassVar[str]  # on its Jobs and their pods, this label holds its name
+    ATTEMPT_LABEL: ClassVar[str]  # on each of its Jobs, this label holds how often it had restarted by then
     JOB_FAILURE_REASON: ClassVar[str]  # the reason with which its Jobs are failed, in place of the cause
     FAILED_STATUS: ClassVar[dict[str, str]]  # the fields of its status that go with a Failed condition
 
@@ -15,28 +24,5 @@ class JobGroup(Object, frozen=True):
         return bool(self.condition("Completed") or self.condition("Failed"))
 
     @property
-    def suspended(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def restarts(self) -> int:
-        raise NotImplementedError
-
-    @property
-    def foreign_manager(self) -> str:
-        """The controller that manages it in place of its usual one, if there is one."""
-        raise NotImplementedError
-
-    @property
-    def may_restart(self) -> bool:
-        """Whether it could answer a failed Job by starting its Jobs again."""
-        raise NotImplementedError
-
-    @property
-    def has_failure_rules(self) -> bool:
-        """Whether its answer to a failed Job depends on the reason and message with which the Job failed."""
-        raise NotImplementedError
-
-    def attempt_of(self, job: Job) -> int | None:
-        """How often it had restarted when it made the Job."""
+    def state(self) -> GroupState:
         raise NotImplementedError

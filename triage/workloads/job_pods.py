@@ -24,7 +24,7 @@ def others_started(snapshot: Snapshot) -> bool:
     if job.succeeded > 0 or job.status.ready > itself:
         return True
     started = inventory.derived(("started", job.key, job.metadata.name), lambda: _started(job, inventory))
-    return any(name != (pod.metadata.name if pod else None) for name in started)
+    return any(each.metadata.name != snapshot.subject.metadata.name or pod is None for each in started)
 
 
 def sibling_reads(snapshot: Snapshot) -> tuple[Read, ...]:
@@ -52,11 +52,9 @@ def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     return snapshot.inventory.unanswered(read_of_pods(job)) if job and _could_have_succeeded(job, snapshot.pod) else ()
 
 
-def _started(job: Job, inventory: Inventory) -> list[str]:
+def _started(job: Job, inventory: Inventory) -> list[Pod]:
     pods = inventory.pods_of(job)
-    return [
-        pod.metadata.name for pod in pods if pod.status.phase == "Succeeded" or (pod.condition("Ready") and pod.active)
-    ]
+    return [pod for pod in pods if pod.status.phase == "Succeeded" or (pod.condition("Ready") and pod.active)]
 
 
 def _succeeded(job: Job, pods: list[Pod]) -> bool:

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from triage.objects import Condition, Job
+from triage.objects import Condition
 from triage.objects.meta import Wire
-from triage.workloads.job_groups import JobGroup
+from triage.workloads.job_groups import GroupState, JobGroup
 
 
 class _Rule(Wire, frozen=True):
@@ -32,6 +32,7 @@ class JobSet(JobGroup, frozen=True):
     API_VERSION: ClassVar[str] = "jobset.x-k8s.io/v1alpha2"
     KIND: ClassVar[str] = "JobSet"
     NAME_LABEL: ClassVar[str] = "jobset.sigs.k8s.io/jobset-name"
+    ATTEMPT_LABEL: ClassVar[str] = "jobset.sigs.k8s.io/restart-attempt"
     JOB_FAILURE_REASON: ClassVar[str] = "PodFailurePolicy"  # its rules admit only Kubernetes' own reasons
     FAILED_STATUS: ClassVar[dict[str, str]] = {"terminalState": "Failed"}
 
@@ -43,28 +44,9 @@ class JobSet(JobGroup, frozen=True):
         return self.status.conditions
 
     @property
-    def suspended(self) -> bool:
-        return self.spec.suspend
-
-    @property
-    def restarts(self) -> int:
-        return self.status.restarts
-
-    @property
-    def foreign_manager(self) -> str:
-        return "" if self.spec.managed_by == "jobset.sigs.k8s.io/jobset-controller" else self.spec.managed_by
-
-    @property
-    def may_restart(self) -> bool:
-        policy = self.spec.failure_policy
-        return self.status.restarts_count_towards_max < policy.max_restarts or any(
-            rule.action not in ("FailJobSet", "RestartJobSet") for rule in policy.rules
-        )
-
-    @property
-    def has_failure_rules(self) -> bool:
-        return bool(self.spec.failure_policy.rules)
-
-    def attempt_of(self, job: Job) -> int | None:
-        label = job.metadata.labels.get("jobset.sigs.k8s.io/restart-attempt", "")
-        return int(label) if label.isdecimal() else None
+    def state(self) -> GroupState:
+        spec, policy = self.spec, self.spec.failure_policy
+        manager = "" if spec.managed_by == "jobset.sigs.k8s.io/jobset-controller" else spec.managed_by
+        ignores_limit = any(rule.action not in ("FailJobSet", "RestartJobSet") for rule in policy.rules)
+        may_restart = ignores_limit or self.status.restarts_count_towards_max < policy.max_restarts
+        return GroupState(spec.suspend, self.status.restarts, manager, may_restart, bool(policy.rules))

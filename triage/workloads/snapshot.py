@@ -1,6 +1,7 @@
 """A snapshot: one pod or Job with its owners and evidence. This is the only walk up an owner chain."""
 
 from dataclasses import dataclass, field
+from types import UnionType
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -60,7 +61,8 @@ class Snapshot:
     @property
     def attempt(self) -> int | None:
         """How often the Job's group had restarted when it made the Job."""
-        return self.group.attempt_of(self.job) if self.group and self.job else None
+        label = self.job.metadata.labels.get(self.group.ATTEMPT_LABEL, "") if self.group and self.job else ""
+        return int(label) if label.isdecimal() else None
 
     @property
     def reads(self) -> tuple[Read, ...]:
@@ -86,39 +88,25 @@ class Snapshot:
 
     def workload(self, gang: Gang | None = None) -> str:
         """The key of the subject's workload: its gang if a rule acts on that, its Job's group, or its nearest owner."""
-        nearest = self.group.reference if self.group else self.owners[0] if self.owners else self.subject.reference
-        return self.subject.key_of(
-            f"{gang.kind}/{gang.id}" if gang else nearest.uid or f"{nearest.kind}/{nearest.name}"
-        )
+        owner = self.group.reference if self.group else self.owners[0] if self.owners else self.subject.reference
+        return self.subject.key_of(f"{gang.kind}/{gang.id}" if gang else owner.uid or f"{owner.kind}/{owner.name}")
 
 
 def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:
     """A plan rests on the state of the Job and of the Job's owner. Of the other owners it needs only the kinds."""
     job, missing = (subject, None) if isinstance(subject, Job) else _controller(subject, Job, inventory)
-    parent, missing = _controller(job, (CronJob, JobGroup), inventory) if job else (None, missing)
+    parent, missing = _controller(job, CronJob | JobGroup, inventory) if job else (None, missing)
     owners, unseen, why_unseen = _chain(subject, inventory)
-    assumed, orphaned = None, False
-    if missing:
-        answer = inventory.answer(missing)
-        if answer is None or (unseen and unseen.target == missing.target):
-            unseen, why_unseen = missing if answer is None else None, ""
-        if answer == "":
-            orphaned = not missing.target.is_a(CronJob)
-        else:
-            assumed = _assumed(missing.target, subject)
-    return Snapshot(
-        subject,
-        inventory.evidence_about(subject),
-        inventory,
-        owners,
-        job=_first(Job, job, assumed),
-        cron_job=_first(CronJob, parent, assumed),
-        group=_first(JobGroup, parent, assumed),
-        assumed=assumed,
-        orphaned=orphaned,
-        unseen=unseen,
-        why_unseen=why_unseen,
-    )
+    answer = inventory.answer(missing) if missing else ""
+    if missing and answer is None:
+        unseen, why_unseen = missing, ""
+    elif missing and unseen and unseen.target == missing.target:  # it is gone, or is taken to have no owner
+        unseen, why_unseen = None, ""
+    assumed = _assumed(missing.target, subject) if missing and answer != "" else None
+    orphaned = missing is not None and answer == "" and not missing.target.is_a(CronJob)
+    found = _first(Job, job, assumed), _first(CronJob, parent, assumed), _first(JobGroup, parent, assumed)
+    evidence = inventory.evidence_about(subject)
+    return Snapshot(subject, evidence, inventory, owners, *found, assumed, orphaned, unseen, why_unseen)
 
 
 def _chain(subject: Pod | Job, inventory: Inventory) -> tuple[tuple[OwnerReference, ...], Read | None, str]:
@@ -138,9 +126,7 @@ def _chain(subject: Pod | Job, inventory: Inventory) -> tuple[tuple[OwnerReferen
     return tuple(owners), None, ""
 
 
-def _controller(
-    obj: Object, types: type[Object] | tuple[type[Object], ...], inventory: Inventory
-) -> tuple[Object | None, Read | None]:
+def _controller(obj: Object, types: type | UnionType, inventory: Inventory) -> tuple[Object | None, Read | None]:
     """The object's controller, if that is of one of the types. If the inventory lacks it, the read to make."""
     owner = obj.owner
     if not (owner and owner.controller and issubclass(type_of(owner), types)):

@@ -10,7 +10,7 @@ from triage.explain.finished_workloads import failure_of
 from triage.objects import Job, Pod
 from triage.plurals import count, listed
 from triage.text import printable
-from triage.workloads.inventory import name_of
+from triage.workloads import name_of
 
 
 def overview(

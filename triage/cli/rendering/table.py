@@ -31,10 +31,8 @@ def table(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
 
 def preview(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
     """What enforcing the rules comes to."""
-    plans = [plan for entry in entries for plan in entry.plans if plan.decides or not plan.enforces]
-    endings = [
-        (plan.outcome, plan.ending.key, plan.match.due_at <= now) for plan in plans if plan.match and plan.ending
-    ]
+    plans = (plan for entry in entries for plan in entry.plans if plan.decides or not plan.enforces)
+    endings = [(p.outcome, p.ending.key, p.match.due_at <= now) for p in plans if p.match and p.ending]
     ending = {key for outcome, key, due in endings if outcome is Outcome.END and due}
     audited = {key for outcome, key, due in endings if outcome is Outcome.AUDIT and due} - ending
     later = {key for outcome, key, _ in endings if outcome is Outcome.END} - ending

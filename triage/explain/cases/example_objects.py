@@ -7,7 +7,7 @@ from triage.explain.cases.model import CaseError, Given
 from triage.explain.cases.symptoms import IMAGE, INVALID_IMAGE, SYMPTOMS, WHERE, Where
 from triage.explain.contents import Contents
 from triage.objects import Event, Job, Meta, Object, OwnerReference, Pod, convert
-from triage.workloads.kinds import KINDS
+from triage.workloads import KINDS
 
 Json = dict[str, Any]
 

@@ -20,7 +20,7 @@ from triage.objects import Job, Pod
 from triage.plan.model import Outcome
 from triage.policy.library import Library
 from triage.policy.reading.problems import closest
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads import Snapshot, snapshot_of
 
 
 def run_case(case: Case, library: Library, folder: Path, namespace: str) -> list[tuple[str, str]]:

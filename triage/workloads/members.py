@@ -5,8 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from triage.objects import Job, Pod
-from triage.objects.meta import EPOCH
+from triage.objects import EPOCH, Job, Pod
 from triage.workloads.gangs import Gang
 from triage.workloads.inventory import Inventory, Read, name_of
 from triage.workloads.snapshot import Snapshot, snapshot_of

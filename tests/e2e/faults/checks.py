@@ -55,7 +55,7 @@ def succeeded(request):
     return request.write and 200 <= request.status < 300
 
 
-def sealing(request):
+def writing_verdict(request):
     return request.write and b'"podtriage.io/Verdict"' in request.body
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from testcluster import workloads
 from testcluster.api import condition
-from tests.e2e.faults.checks import TYPO, assert_no_step_repeated, doom, ended_once, sealing, struck, succeeded
+from tests.e2e.faults.checks import TYPO, assert_no_step_repeated, doom, ended_once, struck, succeeded, writing_verdict
 from tests.e2e.faults.scenes import SCENES
 from tests.e2e.outcomes import ended
 from tests.e2e.workloads.conftest import crd_lock, job_set_crd  # noqa: F401  # pytest finds fixtures by name
@@ -60,7 +60,7 @@ def test_an_ending_is_finished_though_the_answer_to_every_write_is_lost(ns, prox
 @pytest.mark.parametrize(
     "step",
     [
-        pytest.param(lambda request: sealing(request) and request.resource == "jobs", id="verdict"),
+        pytest.param(lambda request: writing_verdict(request) and request.resource == "jobs", id="verdict"),
         pytest.param(lambda request: b"activeDeadlineSeconds" in request.body, id="deadline"),
         pytest.param(lambda request: b"FailureTarget" in request.body, id="failure"),
     ],

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from testcluster.waiting import wait_for
-from tests.e2e.faults.checks import RULES, assert_no_step_repeated, doom, ended_once, sealing
+from tests.e2e.faults.checks import RULES, assert_no_step_repeated, doom, ended_once, writing_verdict
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_two_replicas_with_no_election_end_each_workload_once(ns, new_proxy, con
             both_decided.wait(60)
 
     for each in proxies:
-        each.before(sealing, meet)
+        each.before(writing_verdict, meet)
     ended_once(ns, doom(ns, "raced"))
     assert not both_decided.broken
     for name in [doom(ns, f"doomed-{number}") for number in range(5)]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from testcluster import workloads
 from testcluster.waiting import wait_for
-from tests.e2e.faults.checks import sealing, struck, succeeded, touch, watching
+from tests.e2e.faults.checks import struck, succeeded, touch, watching, writing_verdict
 
 
 class Chaos:
@@ -60,7 +60,7 @@ class Chaos:
         leader = self._leader()
         with ExitStack() as stack:
             stack.callback(os.kill, leader.pid, signal.SIGCONT)
-            fault = self._proxy.after(sealing, lambda: os.kill(leader.pid, signal.SIGSTOP))
+            fault = self._proxy.after(writing_verdict, lambda: os.kill(leader.pid, signal.SIGSTOP))
             yield
             struck(fault)
             self._leader(besides=leader)
@@ -88,7 +88,7 @@ class Chaos:
             ns.create(workloads.job(name, workloads.succeeds()))
             self.namesakes.append(name)
 
-        self._proxy.before(lambda each: sealing(each) and f"/jobs/{name}/" in each.path, replace)
+        self._proxy.before(lambda each: writing_verdict(each) and f"/jobs/{name}/" in each.path, replace)
         ns.create(workloads.job(name, workloads.invalid_image()))
         yield
         wait_for("the replacement", lambda: name in self.namesakes)
@@ -105,7 +105,7 @@ class Chaos:
 
 
 def _sealing_job(request):
-    return sealing(request) and request.resource == "jobs"
+    return writing_verdict(request) and request.resource == "jobs"
 
 
 @contextmanager

@@ -11,7 +11,7 @@ SECRET = "MissingSecret"
 SKIP = {"podtriage.io/skip": "true"}
 
 _STEPS = {
-    "seal": b'"podtriage.io/Verdict"',
+    "verdict": b'"podtriage.io/Verdict"',
     "deadline": b'"activeDeadlineSeconds"',
     "phase": b'"phase"',
     "FailureTarget": b'"FailureTarget"',

@@ -3,7 +3,7 @@
 import pytest
 
 from testcluster.controller import policy
-from tests.e2e.faults.checks import assert_no_step_repeated, doom, ended_once, sealing
+from tests.e2e.faults.checks import assert_no_step_repeated, doom, ended_once, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, verdict
 from tests.unit.controller.scenario import TYPO, endings, on
 from tests.unit.simulation.requests import asking, writing
@@ -77,7 +77,7 @@ def test_a_leader_that_is_stopped_resigns_and_the_standby_takes_over_at_its_next
 
 
 def test_a_leader_that_is_stopped_finishes_the_work_in_hand_before_it_resigns(sim, ns, network, leader):
-    slow = network.delay(sealing, 2)
+    slow = network.delay(writing_verdict, 2)
     doom(ns)
     sim.wait_for("the write to be on its way", lambda: slow.hits)
 
@@ -106,7 +106,7 @@ def test_after_a_crash_the_standby_waits_out_the_lease_and_ends_what_came_meanwh
 
 
 def test_the_standby_finishes_an_ending_that_the_leader_began(sim, ns, network, leader, standby):
-    network.after(sealing, leader.kill)
+    network.after(writing_verdict, leader.kill)
 
     ended_once(ns, doom(ns), network)
 
@@ -132,7 +132,7 @@ def test_a_leader_frozen_in_its_last_look_past_its_lease_writes_nothing(sim, ns,
 
 
 def test_a_write_that_arrives_after_the_successor_has_acted_fails(sim, ns, network, leader, standby):
-    slow = network.delay(sent_by(leader, sealing), 30)
+    slow = network.delay(sent_by(leader, writing_verdict), 30)
     doom(ns)
     sim.wait_for("the write to be on its way", lambda: slow.hits)
     leader.freeze()
@@ -141,7 +141,7 @@ def test_a_write_that_arrives_after_the_successor_has_acted_fails(sim, ns, netwo
 
     sim.run(30)
 
-    assert [each.status for each in network.seen(sent_by(leader, sealing))] == [409]
+    assert [each.status for each in network.seen(sent_by(leader, writing_verdict))] == [409]
     assert verdict(ns.get("Job", "doomed")) == given
     assert_no_step_repeated(network)
 

@@ -7,7 +7,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
-from tests.e2e.faults.checks import assert_one_event, doom, ended_once, sealing
+from tests.e2e.faults.checks import assert_one_event, doom, ended_once, writing_verdict
 from tests.e2e.outcomes import VERDICT, assert_left_alone, completes, diagnosed, ended, only_pod, verdict
 from tests.unit.controller.scenario import (
     TYPO,
@@ -33,17 +33,17 @@ def rules(action, **fields):
 @pytest.mark.parametrize(
     ("action", "build", "spec", "expected"),
     [
-        ("FailJob", w.job, w.invalid_image(), ["seal jobs", "FailureTarget jobs"]),
-        ("FailJob", w.job, WITH_LOGS, ["seal pods", "seal jobs", "deadline pods", "FailureTarget jobs"]),
-        ("FailJob", w.job, w.exits(42), ["seal jobs", "FailureTarget jobs"]),
-        ("FailJobSet", w.job, w.invalid_image(), ["seal jobs", "FailureTarget jobs"]),
-        ("FailGang", w.job, w.invalid_image(), ["seal jobs", "FailureTarget jobs"]),
-        ("FailPod", w.job, w.invalid_image(), ["seal pods", "delete pods"]),
-        ("FailPod", w.job, WITH_LOGS, ["seal pods", "deadline pods"]),
+        ("FailJob", w.job, w.invalid_image(), ["verdict jobs", "FailureTarget jobs"]),
+        ("FailJob", w.job, WITH_LOGS, ["verdict pods", "verdict jobs", "deadline pods", "FailureTarget jobs"]),
+        ("FailJob", w.job, w.exits(42), ["verdict jobs", "FailureTarget jobs"]),
+        ("FailJobSet", w.job, w.invalid_image(), ["verdict jobs", "FailureTarget jobs"]),
+        ("FailGang", w.job, w.invalid_image(), ["verdict jobs", "FailureTarget jobs"]),
+        ("FailPod", w.job, w.invalid_image(), ["verdict pods", "delete pods"]),
+        ("FailPod", w.job, WITH_LOGS, ["verdict pods", "deadline pods"]),
         ("FailPod", w.job, w.exits(42), []),
-        ("FailPod", w.pod, w.invalid_image(), ["seal pods", "deadline pods"]),
-        ("FailJob", w.pod, WITH_LOGS, ["seal pods", "deadline pods"]),
-        ("FailJob", w.pod, b.unschedulable(), ["seal pods", "phase pods"]),
+        ("FailPod", w.pod, w.invalid_image(), ["verdict pods", "deadline pods"]),
+        ("FailJob", w.pod, WITH_LOGS, ["verdict pods", "deadline pods"]),
+        ("FailJob", w.pod, b.unschedulable(), ["verdict pods", "phase pods"]),
         ("FailJob", w.pod, w.exits(42), []),
     ],
     ids=lambda value: getattr(value, "__name__", None),
@@ -230,7 +230,7 @@ def test_a_pod_that_would_only_come_back_is_ended_only_by_a_rule_that_names_its_
 @pytest.mark.parametrize(
     "step",
     [
-        pytest.param(lambda request: sealing(request) and request.resource == "jobs", id="verdict"),
+        pytest.param(lambda request: writing_verdict(request) and request.resource == "jobs", id="verdict"),
         pytest.param(lambda request: b"activeDeadlineSeconds" in request.body, id="deadline"),
         pytest.param(lambda request: b"FailureTarget" in request.body, id="failure"),
     ],
@@ -270,7 +270,7 @@ def test_a_verdict_that_a_user_copied_ends_nothing_and_shields_nothing(sim, ns, 
 @pytest.mark.parametrize(("action", "finished"), [("FailPod", True), ("FailJob", False)], ids=["untouched", "edited"])
 def test_a_verdict_that_is_edited_while_no_controller_runs_is_not_carried_out(sim, ns, network, action, finished):
     running = sim.start(on(TYPO, "FailPod"))
-    network.after(sealing, running.kill)
+    network.after(writing_verdict, running.kill)
     ns.create(w.job("train", w.invalid_image()))
     pod = ns.wait_for("the verdict", lambda: next((pod for pod in ns.pods() if condition(pod, SEAL)), None))
     ns.annotate("Pod", name_of(pod), {VERDICT: pod["metadata"]["annotations"][VERDICT].replace("FailPod", action)})

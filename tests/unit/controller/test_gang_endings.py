@@ -3,7 +3,7 @@
 import pytest
 
 from testcluster import workloads as w
-from tests.e2e.faults.checks import assert_one_event, sealing
+from tests.e2e.faults.checks import assert_one_event, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, completes, ended, only_pod, verdict
 from tests.e2e.workloads.objects import failed_with_verdict, shipped_rules
 from tests.unit.controller.scenario import (
@@ -135,7 +135,9 @@ def test_refused_events_and_a_refused_member_leave_no_member_out_and_make_no_sec
     b.gang(ns, "train", jobs=dict.fromkeys("abcd", b.gated()))
     sim.run(1)
     network.forbid("events", "create")
-    refusal = network.answer(lambda request: sealing(request) and len(network.seen(sealing)) > 1, 500, times=4)
+    refusal = network.answer(
+        lambda request: writing_verdict(request) and len(network.seen(writing_verdict)) > 1, 500, times=4
+    )
 
     running = sim.start(on("Gated", "FailGang", after="1s"))
 
@@ -180,7 +182,7 @@ def test_a_gang_that_is_let_in_while_its_members_are_being_listed_survives(sim, 
 
 def test_a_later_run_with_the_same_id_is_not_ended_by_an_earlier_runs_verdict(sim, ns, network):
     running = sim.start(ON_TYPO)
-    network.after(sealing, running.kill)
+    network.after(writing_verdict, running.kill)
     b.gang(ns, "train", pods={"worker": w.healthy(), "culprit": w.invalid_image()})
     sim.run(10)
     b.gang(ns, "train", pods={"later": w.healthy()}, jobs={"later-job": w.healthy()})

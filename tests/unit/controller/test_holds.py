@@ -6,7 +6,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.controller import policy
-from tests.e2e.faults.checks import assert_one_event, doom, ended_once, sealing
+from tests.e2e.faults.checks import assert_one_event, doom, ended_once, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, completes, ended
 from tests.unit.controller.scenario import SECRET, TYPO, endings, on, on_exit, time_of
 from tests.unit.simulation import builders as b
@@ -205,7 +205,7 @@ def test_a_teams_pause_holds_neither_a_mandatory_ending_nor_another_teams(sim, n
 
 def test_a_pause_does_not_stop_an_ending_that_has_begun(sim, ns, network):
     sim.start(on_exit(42))
-    network.after(sealing, lambda: ns.create(policy([], None, name="pause", paused=True)))
+    network.after(writing_verdict, lambda: ns.create(policy([], None, name="pause", paused=True)))
     ns.create(w.job("begun", b.with_helper(w.exits(42), stops_in=10)))
 
     ended_once(ns, "begun", cause="ExitCode")

@@ -4,7 +4,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
-from tests.e2e.faults.checks import sealing
+from tests.e2e.faults.checks import writing_verdict
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod, verdict
 from tests.unit.controller.scenario import TYPO, announced, endings, name_of, on, on_exit, steps
 from tests.unit.simulation import builders as b
@@ -53,7 +53,7 @@ def test_a_set_that_would_restart_is_failed_before_anything_else_is_stopped(sim,
 
     assert set_failed(ns, "train")["message"] == ns.wait_for_condition("Job", child, "Failed")["message"]
 
-    assert [step for step, *_ in steps(network)] == ["seal", "terminalState", "FailureTarget"]
+    assert [step for step, *_ in steps(network)] == ["verdict", "terminalState", "FailureTarget"]
     assert other in ns.get("JobSet", "train")["status"]["conditions"]
     assert_left_alone(ns, "Job", neighbour)
 
@@ -143,7 +143,7 @@ def test_a_gangs_ending_does_not_reach_the_attempt_that_it_brings_about(sim, ns,
     job_set, group = b.job_set(ns, "train", failurePolicy=RESTARTS), {b.POD_GROUP: "train"}
     culprit = b.child_job(ns, job_set, w.invalid_image(), labels=group)
     member = b.child_job(ns, job_set, w.healthy(), index=1, labels=group)
-    network.after(sealing, lambda: b.child_job(ns, job_set, w.healthy(), index=2, attempt=1, labels=group))
+    network.after(writing_verdict, lambda: b.child_job(ns, job_set, w.healthy(), index=2, attempt=1, labels=group))
 
     for job in (culprit, member):
         ns.wait_for_condition("Job", job, "Failed")

@@ -8,7 +8,7 @@ import pytest
 from testcluster import workloads as w
 from testcluster.api import condition
 from testcluster.controller import policy
-from tests.e2e.faults.checks import doom, ended_once, sealing, watching
+from tests.e2e.faults.checks import doom, ended_once, watching, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, completes, diagnosed, ended, only_pod
 from tests.unit.controller.scenario import (
     SECRET,
@@ -145,14 +145,14 @@ def test_a_change_that_no_watch_has_shown_spares_the_workload(sim, ns, network, 
 )
 def test_a_change_just_before_the_write_makes_the_write_fail(sim, ns, network, create, change):
     sim.start(on(TYPO, after="20s"))
-    race = network.before(lambda each: sealing(each) and each.name == SPARED, lambda: change(ns))
+    race = network.before(lambda each: writing_verdict(each) and each.name == SPARED, lambda: change(ns))
     create(ns, SPARED)
 
     sim.wait_for("the write", lambda: race.hits)
     create(ns, "control")
     sim.run(10)
 
-    assert [each.status for each in network.seen(sealing)] == [409]
+    assert [each.status for each in network.seen(writing_verdict)] == [409]
     assert_never_touched(network, SPARED)
     ns.wait_for("the control's end", lambda: ns.events("control", reason="TriageEnded"))
 

@@ -20,8 +20,11 @@ from tests.unit.simulation.world import simulated
 
 SEEDS = range(int(os.environ.get("ONE_ANSWER_SEEDS", "60")))
 FAULTS = {TYPO: w.invalid_image, SECRET: w.missing_secret}
-OWNER_KINDS = ["Job", "CronJob", "JobSet", "Deployment", "StatefulSet", "RayCluster", "RayJob"]
-ACTIONS = ["Skip", "Report", "FailPod", "FailJob", "FailJobSet", "FailGang"]
+# Those that are named twice are needed twice as often, for the rarer outcomes to come about.
+SHAPES = ["Pod", "Job", "wide Job", "CronJob", "Deployment", "StatefulSet", *["JobSet", "Ray", "gang"] * 2]
+OWNER_KINDS = ["Job", "CronJob", "JobSet", "Deployment", "StatefulSet", "RayCluster", "RayJob", "RayJob"]
+ACTIONS = ["Report", "FailPod", "FailJob", "Skip", *["FailJobSet", "FailGang"] * 2]
+KINDS = (*INSTALLED_BY_DEFAULT, RAY_CLUSTER, RAY_JOB)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +49,7 @@ def entries(sim, policies, **options):
 
 def ended_objects(network):
     """What the controller has failed, stopped or deleted. The Job through which a JobSet is failed does not count."""
-    taken = {(resource, name) for step, resource, name in steps(network) if step != "seal"}
+    taken = {(resource, name) for step, resource, name in steps(network) if step != "verdict"}
     sets = tuple(name for resource, name in taken if resource == "jobsets")
     return {
         f"{kind.removesuffix('s')}/{name}" for kind, name in taken if kind == "jobsets" or not name.startswith(sets)
@@ -67,9 +70,7 @@ def create_workload(ns, name, chance):
     workload = Workload(name, chance.choice(list(FAULTS)), chance.choice([{}, {"tier": "gold"}]))
     spec, labels, skipped = FAULTS[workload.cause](), workload.labels, chance.random() < 0.25
     on_pod = {"labels": labels, "annotations": SKIP if skipped else {}}
-    match shape := chance.choice(
-        ["Pod", "Job", "wide Job", "CronJob", "JobSet", "Deployment", "StatefulSet", "Ray", "gang"]
-    ):
+    match shape := chance.choice(SHAPES):
         case "Pod":
             ns.create(w.pod(name, spec, **on_pod))
             workload.given = {"owners": [], **on_pod}
@@ -108,7 +109,7 @@ def create_workload(ns, name, chance):
 def random_rule(chance):
     match = chance.choice([{"categories": ["ConfigIssue"]}, {"categories": ["ConfigIssue"]}, {"causes": [TYPO]}])
     if chance.random() < 0.4:
-        match["ownerKinds"] = chance.sample(OWNER_KINDS, 2)
+        match["ownerKinds"] = sorted(set(chance.sample(OWNER_KINDS, 2)))
     if chance.random() < 0.2:
         match["othersStarted"] = chance.random() < 0.5
     if chance.random() < 0.2:
@@ -121,10 +122,13 @@ def random_world(sim, seed, mode):
     """Return the workloads once they are stuck, the policies, and the kinds that the controller may not read."""
     chance, ns = random.Random(seed), sim.namespace("ml")
     workloads = [create_workload(ns, name, chance) for name in ("ant", "bee", "cat", "dog", "eel")]
-    policies = [policy([random_rule(chance) for _ in range(chance.randint(2, 4))], "ml", name="team", mode=mode)]
+    rules = [random_rule(chance) for _ in range(chance.randint(2, 4))]
+    if chance.random() < 0.3:
+        rules.insert(0, {"match": {"ownerKinds": ["RayJob"]}, "action": chance.choice(["Skip", "Report"])})
+    policies = [policy(rules, "ml", name="team", mode=mode)]
     if chance.random() < 0.5:
         policies.append(policy([random_rule(chance)], None, name="must", mandatory=True, mode=mode))
-    unreadable = chance.choice([(), (), ("RayCluster", "Deployment", "StatefulSet")])
+    unreadable = chance.choice([(), ("RayCluster", "Deployment", "StatefulSet")])
     for kind in unreadable:
         sim.network.forbid(f"{kind.lower()}s", "get")
     sim.run(60)
@@ -139,8 +143,7 @@ def told(ns, reason, beginning=""):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_controllers_writes_audits_report_explain_and_test_follow_from_one_plan(seed):
-    kinds = (*INSTALLED_BY_DEFAULT, RAY_CLUSTER, RAY_JOB)
-    with simulated(seed, kinds) as sim:
+    with simulated(seed, KINDS) as sim:
         workloads, policies, unreadable = random_world(sim, seed, "Enforce")
         foretold = {entry["name"][:3]: entry for entry in entries(sim, policies, unreadable=unreadable)}
         assert {name: entry["cause"] for name, entry in foretold.items()} == {
@@ -166,7 +169,7 @@ def test_the_controllers_writes_audits_report_explain_and_test_follow_from_one_p
         silent = {name for name, entry in foretold.items() if entry["outcome"] in ("skip", "none")}
         assert not silent & {name for reason in ("TriageReport", "TriageHeld") for name, _ in told(ns, reason)}
 
-    with simulated(seed, kinds) as sim:
+    with simulated(seed, KINDS) as sim:
         sim.start(policies=random_world(sim, seed, "Audit")[1])
         sim.run(200)
 
@@ -174,6 +177,18 @@ def test_the_controllers_writes_audits_report_explain_and_test_follow_from_one_p
         assert ended_objects(sim.network) == set()
         assert endings <= audited  # it also tells of a later rule, which the first ending leaves nothing to do
         assert {name for name, _ in audited} == {name for name, _ in endings}
+
+
+def test_the_random_cases_reach_every_outcome_and_every_kind_of_ending():
+    unseen = {"none", "skip", "report", "protected", "held", "FailPod", "FailJob", "FailJobSet", "FailGang"}
+    for seed in SEEDS:
+        with simulated(seed, KINDS) as sim:
+            _, policies, unreadable = random_world(sim, seed, "Enforce")
+            unseen -= {entry["effect"] or entry["outcome"] for entry in entries(sim, policies, unreadable=unreadable)}
+        if not unseen:
+            break
+
+    assert unseen == set()
 
 
 def assert_test_agrees(workloads, foretold, unreadable):

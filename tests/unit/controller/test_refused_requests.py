@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from testcluster import workloads as w
-from tests.e2e.faults.checks import assert_no_hot_loop, doom, ended_once, sealing
+from tests.e2e.faults.checks import assert_no_hot_loop, doom, ended_once, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, diagnosed
 from tests.unit.controller.scenario import TYPO, endings, on
 from tests.unit.simulation import builders as b
@@ -17,11 +17,11 @@ WATCHES = 8
 
 def test_a_429_is_not_tried_again_before_its_retry_after(sim, ns, network):
     running = sim.start(on(TYPO))
-    network.answer(sealing, 429, retry_after=3, times=3)
+    network.answer(writing_verdict, 429, retry_after=3, times=3)
 
     ended_once(ns, doom(ns), network)
 
-    tries = network.seen(sealing)
+    tries = network.seen(writing_verdict)
     assert [each.status for each in tries[:3]] == [429] * 3
     assert all(later.at - earlier.at >= 3 for earlier, later in pairwise(tries[:4]))
     assert running.metric("triage_api_errors_total", code="429") == 3
@@ -57,11 +57,11 @@ def test_writes_that_fail_are_tried_again_with_back_off(sim, ns, network):
     running = sim.start(on(TYPO))
     with network.answer(writing, 500):
         doom(ns)
-        sim.wait_for("five tries", lambda: len(network.seen(sealing)) >= 5)
+        sim.wait_for("five tries", lambda: len(network.seen(writing_verdict)) >= 5)
         assert_left_alone(ns, "Job", "doomed")
 
     ended_once(ns, "doomed", network)
-    assert_no_hot_loop(network.seen(sealing))
+    assert_no_hot_loop(network.seen(writing_verdict))
     assert running.metric("triage_actions_total", result="error") >= 4
     assert endings(running) == 1
 
@@ -86,12 +86,12 @@ def test_an_event_that_cannot_be_written_follows_the_ending(sim, ns, network):
 
 def test_conflicts_cost_no_budget_and_only_delay_the_ending(sim, ns, network):
     running = sim.start(on(TYPO), namespace_budget=1)
-    network.before(sealing, lambda: ns.annotate("Job", "doomed", {"touched": str(sim.now)}), times=6)
+    network.before(writing_verdict, lambda: ns.annotate("Job", "doomed", {"touched": str(sim.now)}), times=6)
 
     ended_once(ns, doom(ns), network)
 
-    assert [each.status for each in network.seen(sealing)[:6]] == [409] * 6
-    assert_no_hot_loop(network.seen(sealing), streams=2)
+    assert [each.status for each in network.seen(writing_verdict)[:6]] == [409] * 6
+    assert_no_hot_loop(network.seen(writing_verdict), streams=2)
     assert not ns.events(reason="TriageHeld")
     assert running.metric("triage_actions_total", result="error") == 0
 
@@ -99,7 +99,7 @@ def test_conflicts_cost_no_budget_and_only_delay_the_ending(sim, ns, network):
 @pytest.mark.parametrize(("status", "costs"), [(403, False), (500, True)])
 def test_a_failed_write_costs_budget_only_if_it_may_have_happened(sim, ns, network, status, costs):
     sim.start(on(TYPO), namespace_budget=1)
-    network.answer(sealing, status, times=2)
+    network.answer(writing_verdict, status, times=2)
 
     ended_once(ns, doom(ns), network)
 

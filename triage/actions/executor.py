@@ -11,9 +11,7 @@ from triage.notices.notice import notice_of_ending
 from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
 from triage.objects import Job, OwnerReference, Pod
-from triage.plan.model import Plan
-from triage.plan.steps import Step, Write, remaining_steps
-from triage.plan.verdict import Verdict, verified_verdict
+from triage.plan import Plan, Step, Verdict, Write, remaining_steps, verified_verdict
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.workloads import Inventory, Read, Snapshot, snapshot_of
@@ -78,7 +76,9 @@ class Executor:
         while True:
             steps = remaining_steps(snapshot, verdict, self._gate.protected_namespaces, since, datetime.now(UTC))
             untold = await self._take(steps.before, inventory)
-            await self._take_for_members(steps.members, inventory)
+            failure = await self._take_for_members(steps.members, inventory)
+            if failure and (steps.after or not steps.reads):  # or else there are members still to come
+                raise failure
             await self._take(steps.after, inventory)
             if not steps.reads:
                 break
@@ -90,7 +90,7 @@ class Executor:
             self._done[key] = None
         return steps.until
 
-    async def _take_for_members(self, members: list[list[Step]], inventory: Inventory) -> None:
+    async def _take_for_members(self, members: list[list[Step]], inventory: Inventory) -> ApiError | None:
         """One member's refusal must not spare the rest. A member that has the verdict is retried by itself."""
         failure = None
         for first, *rest in members:
@@ -102,8 +102,7 @@ class Executor:
             with suppress(ApiError):
                 if not await self._take(rest, inventory):
                     self._done[_key(first.snapshot.subject, first.verdict)] = None
-        if failure:
-            raise failure
+        return failure
 
     async def _take(self, steps: list[Step], inventory: Inventory) -> KubeError | None:
         """Return the error of a notice that could not be sent. A full quota of Events must not stop an ending."""

@@ -9,9 +9,8 @@ from triage.kube.client import Client
 from triage.kube.errors import KubeError, NotLeaderError, RefusedError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, Object, Pod
+from triage.plan import Hold, Outcome, Plan, Step, Write
 from triage.plan.breaker import Breaker
-from triage.plan.model import Hold, Outcome, Plan
-from triage.plan.steps import Step, Write
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +30,7 @@ class Gate:
         return Writer(self.client, self.check_may_write)
 
     def hold(self, plan: Plan) -> Hold | None:
-        """What keeps the plan's ending from beginning now. What only delays an ending does not hold an audit."""
+        """What keeps the plan's ending from beginning now. An audit or a dry run heeds only a missing right."""
         if not (plan.match and plan.ending):
             return None
         if self.dry_run or not plan.enforces:
@@ -41,7 +40,7 @@ class Gate:
             return Hold("stale", stale, 2)
         if plan.hold:
             return plan.hold
-        # Its owner has replaced the template, and the old run would otherwise keep the breaker open by itself.
+        # A corrected CronJob's old run is not held, or it could keep the breaker open by itself.
         if self.breaker.is_open(cause) and not plan.match.rule.match.superseded:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
         if wait := self.budgets.wait(namespace, time.monotonic()):

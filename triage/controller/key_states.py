@@ -13,9 +13,8 @@ from triage.diagnosis.episodes import Clocks
 from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
 from triage.objects import EPOCH, Job
+from triage.plan import Plan, verified_verdict
 from triage.plan.breaker import Sighting, sightings
-from triage.plan.model import Plan
-from triage.plan.verdict import verified_verdict
 from triage.telemetry.metrics import Metrics, Stuck
 from triage.workloads import Snapshot
 
@@ -92,11 +91,11 @@ class KeyStates:
             self.held -= Counter({(namespace, state.held): 1})
         state.held, state.held_at = reason, at or state.held_at
 
-    def mark_handled(self, key: str, name: str) -> None:
-        self[key].handled += (name,)
+    def mark_handled(self, key: str, *names: str) -> None:
+        self[key].handled += names
 
     def mark_sent(self, key: str, notice: Notice) -> None:
-        """This key was the one to send the notice, and so speaks for its workload in the count of recoveries."""
+        """Only the key that sent an audit counts a recovery, so that each workload is counted once."""
         self.mark_handled(key, notice.name)
         if notice.would_end and notice.verdict:
             self[key].would_end += ((notice.verdict.rule, notice.verdict.cause),)

@@ -1,41 +1,43 @@
 """Brings one pod or Job in line with its plans. It reads the present state, never a list of changes."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
 import structlog
 
 from triage.actions.gate import Gate
-from triage.controller.dispatch import Dispatcher, Work
+from triage.controller.due_endings import DueEndings
+from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
+from triage.controller.last_look import Work
 from triage.controller.store import Store, Tracked
 from triage.diagnosis.episodes import DIAGNOSED, Clocks
 from triage.kube.errors import ChangedError
 from triage.kube.reader import Reader
 from triage.objects import Job, Pod
-from triage.plan.attention import looks_healthy, next_change
-from triage.plan.conditions import wanted_condition
-from triage.plan.model import Plan
-from triage.plan.planner import make_plans
-from triage.plan.verdict import RECHECK_FOR, verified_verdict
+from triage.plan import RECHECK_FOR, Plan, looks_healthy, make_plans, next_change, verified_verdict, wanted_condition
 from triage.policy.library import Library
 from triage.workloads import Snapshot, snapshot_of
 
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True, slots=True)
 class Reconciler:
-    def __init__(
-        self, store: Store, states: KeyStates, library: Library, reader: Reader, gate: Gate, dispatcher: Dispatcher
-    ) -> None:
-        self._store, self._states, self._library = store, states, library
-        self._reader, self._gate, self._dispatcher = reader, gate, dispatcher
+    store: Store
+    states: KeyStates
+    library: Library
+    reader: Reader
+    gate: Gate
+    endings: DueEndings
+    notices: DueNotices
 
     def observe_all(self) -> None:
         """Start every clock and fill the breaker, with no request."""
-        for key, tracked in self._store.tracked.items():
+        for key, tracked in self.store.tracked.items():
             snapshot, now = self._snapshot(tracked), datetime.now(UTC)
-            self._states.observe(key, snapshot, self._plans(self._states.clocks(key, snapshot.job), snapshot, now), now)
+            self.states.observe(key, snapshot, self._plans(self.states.clocks(key, snapshot.job), snapshot, now), now)
 
     async def reconcile(self, key: str, tracked: Tracked, *, retrying: bool) -> datetime | None:
         """Return when to look again even if nothing changes."""
@@ -43,19 +45,19 @@ class Reconciler:
             self._forget(key, tracked.subject)
             return None
         stored, snapshot, now = tracked.stored, self._snapshot(tracked), datetime.now(UTC)
-        plans = self._plans(self._states.clocks(key, snapshot.job), snapshot, now)
+        plans = self._plans(self.states.clocks(key, snapshot.job), snapshot, now)
         if snapshot.reads and any(plan.depends_on_owners for plan in plans):
-            snapshot = await self._reader.with_owners(snapshot.subject, snapshot.inventory, cached=True)
+            snapshot = await self.reader.with_owners(snapshot.subject, snapshot.inventory, cached=True)
             now = datetime.now(UTC)
-            plans = self._plans(self._states.clocks(key, snapshot.job), snapshot, now)
-        self._states.observe(key, snapshot, plans, now)
+            plans = self._plans(self.states.clocks(key, snapshot.job), snapshot, now)
+        self.states.observe(key, snapshot, plans, now)
 
         times: list[datetime] = []
         verdict = verified_verdict(snapshot.subject)
-        if verdict and self._gate.leading() and not self._gate.dry_run:
-            times = await self._dispatcher.finish(snapshot, verdict)
-        elif not verdict and self._gate.leading() and not snapshot.orphaned:
-            replan = partial(self._plans, self._states.clocks(key, snapshot.job))
+        if verdict and self.gate.leading() and not self.gate.dry_run:
+            times = await self.endings.finish(snapshot, verdict)
+        elif not verdict and self.gate.leading() and not snapshot.orphaned:
+            replan = partial(self._plans, self.states.clocks(key, snapshot.job))
             times = await self._act(Work(key, tracked, plans, replan, retrying), snapshot, now)
 
         if tracked.stored is stored and not times and self._is_over(key, snapshot.subject, plans, now):
@@ -65,30 +67,30 @@ class Reconciler:
 
     def _snapshot(self, tracked: Tracked) -> Snapshot:
         subject = tracked.subject
-        return snapshot_of(subject, self._store.inventory(subject, tracked))
+        return snapshot_of(subject, self.store.inventory(subject, tracked))
 
     def _plans(self, clocks: Clocks, snapshot: Snapshot, now: datetime | None = None) -> list[Plan]:
-        scope = self._library.scope(snapshot.namespace, snapshot.namespace_labels)
-        return make_plans(snapshot, scope, self._gate.protected_namespaces, clocks, now or datetime.now(UTC))
+        scope = self.library.scope(snapshot.namespace, snapshot.namespace_labels)
+        return make_plans(snapshot, scope, self.gate.protected_namespaces, clocks, now or datetime.now(UTC))
 
     async def _act(self, work: Work, snapshot: Snapshot, now: datetime) -> list[datetime]:
         times = [plan.wait.until for plan in work.plans if plan.wait and plan.wait.until]
-        if not self._gate.dry_run:
+        if not self.gate.dry_run:
             try:
-                times += await self._dispatcher.end(work, now)
+                times += await self.endings.begin(work, now)
             finally:  # an ending that fails must not also keep the owner from being told why the pod is stuck
                 await self._update_condition(work, snapshot, now)
-        return times + await self._dispatcher.tell(work, now) if work.plans else times
+        return times + await self.notices.look_and_send(work, now) if work.plans else times
 
     async def _update_condition(self, work: Work, snapshot: Snapshot, now: datetime) -> None:
         subject = snapshot.subject
         version = subject.metadata.resource_version
-        if self._states[work.key].written_over == version:
+        if self.states[work.key].written_over == version:
             return
         if (condition := wanted_condition(snapshot, work.plans, now)) is None:
             return
         try:
-            await self._gate.set_diagnosed(subject, condition)
+            await self.gate.set_diagnosed(subject, condition)
         except ChangedError:
             pass  # the watch will bring the newer version
         else:
@@ -97,14 +99,14 @@ class Reconciler:
                 log.info("diagnosed", **fields, cause=condition.reason, message=condition.message)
             else:
                 log.info("recovered", **fields)
-        self._states.mark_written_over(work.key, version)
+        self.states.mark_written_over(work.key, version)
 
     def _is_over(self, key: str, subject: Pod | Job, plans: list[Plan], now: datetime) -> bool:
         if isinstance(subject, Pod):
-            return (not plans and looks_healthy(subject, now)) or self._store.expiry(subject, now) == now
+            return (not plans and looks_healthy(subject, now)) or self.store.expiry(subject, now) == now
         if verdict := verified_verdict(subject):
-            return subject.finished and (self._gate.leading() or now > verdict.time + RECHECK_FOR)
-        return subject.finished or not (plans or subject.condition(DIAGNOSED) or self._states[key].would_end)
+            return subject.finished and (self.gate.leading() or now > verdict.time + RECHECK_FOR)
+        return subject.finished or not (plans or subject.condition(DIAGNOSED) or self.states[key].would_end)
 
     def _next_change(self, subject: Pod | Job, plans: list[Plan], now: datetime) -> datetime | None:
         """When time alone changes the diagnosis, or whether the key is worth keeping."""
@@ -112,9 +114,9 @@ class Reconciler:
             return now + RECHECK_FOR if subject.finished else None
         if not subject.finished:
             return next_change(subject, diagnosed=bool(plans), now=now)
-        expiry = self._store.expiry(subject, now)
+        expiry = self.store.expiry(subject, now)
         return expiry if expiry and expiry > now else None
 
     def _forget(self, key: str, subject: Pod | Job) -> None:
-        self._states.forget(key, self._store.job_of(subject) if isinstance(subject, Pod) else None)
-        self._store.forget(key)
+        self.states.forget(key, self.store.job_of(subject) if isinstance(subject, Pod) else None)
+        self.store.forget(key)

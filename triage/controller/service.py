@@ -15,7 +15,8 @@ import structlog
 from triage.actions.budgets import Budgets
 from triage.actions.executor import Executor
 from triage.actions.gate import Gate
-from triage.controller.dispatch import Dispatcher
+from triage.controller.due_endings import DueEndings
+from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LastLook
 from triage.controller.policy_check import PolicyCheck
@@ -32,12 +33,12 @@ from triage.controller.workload_locks import WorkloadLocks
 from triage.kube.client import Client
 from triage.kube.credentials import Access, own_namespace
 from triage.kube.election import Election
-from triage.kube.reader import Reader
+from triage.kube.reader import OWNER_PATIENCE, Reader
 from triage.notices.event_sink import EventSink
 from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
+from triage.plan import DEFAULT_NAMESPACES
 from triage.plan.breaker import Breaker
-from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.policy.library import Library
 from triage.telemetry.metrics import Health, Metrics
 from triage.telemetry.server import serving
@@ -100,13 +101,14 @@ class Service:
             leading=self._leading,
             staleness=self._watches.staleness,
         )
-        reader, telemetry = Reader(client), TelemetrySink(metrics)
+        reader, telemetry = Reader(client, OWNER_PATIENCE), TelemetrySink(metrics)
         notifier = Notifier([telemetry] if settings.dry_run else [EventSink(client, gate.check_may_write), telemetry])
         self._states = KeyStates(store, gate, metrics, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
         executor, locks = Executor(gate, reader, notifier, telemetry), WorkloadLocks(self._queue.add)
-        dispatcher = Dispatcher(self._states, last_look, gate, executor, notifier, locks, metrics)
-        self._reconciler = Reconciler(store, self._states, self._library, reader, gate, dispatcher)
+        notices = DueNotices(self._states, last_look, gate, notifier)
+        endings = DueEndings(self._states, last_look, gate, executor, notices, locks, metrics)
+        self._reconciler = Reconciler(store, self._states, self._library, reader, gate, endings, notices)
         self._workers = Workers(self._queue, store, self._reconciler)
         metrics.set_leading(self._leading())
 

@@ -11,7 +11,7 @@ from triage.controller.store_filter import compact_cron_job, compact_job, compac
 from triage.diagnosis.inference import evidence_in_update
 from triage.objects import EPOCH, CronJob, Event, Job, Object, Pod
 from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
-from triage.plan.attention import failed_pod_expiry, job_needs_attention, looks_healthy
+from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy
 from triage.recent import Recent
 from triage.workloads import Inventory, Read
 

@@ -24,7 +24,7 @@ DIAGNOSED = "podtriage.io/Diagnosed"
 class Clocks:
     """What a controller remembers of one pod or Job. `explain` has none, and estimates instead."""
 
-    started: datetime  # when the controller did
+    started: datetime  # when the controller started
     own: Mapping[str, datetime] | None = None  # when each open episode began, and None on first sight
     of_job: Mapping[str, datetime] = field(default_factory=dict)  # episodes that pass from a failed pod to the next
     resumed_at: datetime = EPOCH  # when the controller last saw the Job suspended or resumed

@@ -7,8 +7,8 @@ from triage.explain.entries import Entry
 from triage.explain.explainer import Explainer, Member
 from triage.explain.policies import needs_labels
 from triage.objects import Job, Pod
+from triage.plan import Outcome, Plan
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, sightings
-from triage.plan.model import Outcome, Plan
 from triage.plurals import listed
 from triage.policy.library import Scope
 from triage.workloads import TYPED_KINDS

@@ -21,7 +21,7 @@ from triage.kube.listing import Query, pages
 from triage.kube.reader import Reader, resource_for
 from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS, Resource
 from triage.objects import CronJob, Job, Object, Pod
-from triage.plan.attention import looks_healthy
+from triage.plan import looks_healthy
 from triage.policy.model import Loaded
 from triage.workloads import TYPED_KINDS, Inventory, JobGroup, Read, read_of_pods
 
@@ -62,7 +62,7 @@ async def read_cluster(
         await reader.events(named=selection.named)  # after the pods, so that none is newer than its evidence
         await reader.policies()
         explainer = Explainer(reader.inventory, library_of(files, reader.inventory), now or datetime.now(UTC))
-        while reads := explainer.reads(explainer.selected(selection)):
+        while reads := explainer.reads(selection):
             await reader.for_plans(reads)
         return explainer, selection
 
@@ -71,13 +71,13 @@ class _ClusterReader:
     def __init__(self, client: Client, namespace: str | None, progress: Callable[[str], None]) -> None:
         self.inventory, self.namespace = _Listed(), namespace
         self._client, self._reader, self._progress = client, Reader(client), progress
+        self._other_pods: dict[str, str] | None = None  # the selectors for the pods that `everything` left out
 
     async def everything(self, selection: Selection) -> None:
         asked = {target.kind for target in selection.targets}
         labels = selection.selector if asked <= {Pod} else ""
         await self._list(PODS, labels=labels, fields="status.phase!=Succeeded")
-        if not labels:
-            self.inventory.kinds[PODS.kind] = ""
+        self._other_pods = {} if labels else {"fields": "status.phase=Succeeded"}
         for kind in TYPED_KINDS:
             resource, needed = KNOWN[kind.name], kind.type in asked
             optional = issubclass(kind.type, JobGroup) and not needed
@@ -93,14 +93,13 @@ class _ClusterReader:
             raise KubeError(f"there is no {resource.kind} {target.name} in namespace {self.namespace}")
         self.inventory.add(found)
         if isinstance(found, Job):
-            await self._reader.read([read_of_pods(found)], self.inventory)
+            await self._pods_of(found)
         elif isinstance(found, JobGroup):
             await self._list(JOBS, labels=f"{found.NAME_LABEL}={target.name}")
             await self._list(PODS, labels=f"{found.NAME_LABEL}={target.name}")
         elif isinstance(found, CronJob):
             await self._list(JOBS)  # a CronJob's Jobs have no label to select them by
-            runs = [job for job in self.inventory.jobs_of(found) if not job.successful]
-            await self.for_plans([read_of_pods(job) for job in runs])
+            await asyncio.gather(*(self._pods_of(job) for job in self.inventory.jobs_of(found) if not job.successful))
 
     async def for_plans(self, reads: list[Read]) -> None:
         async def read_some(pending: Iterator[Read]) -> None:
@@ -108,6 +107,11 @@ class _ClusterReader:
                 async with self._if_allowed(resource_for(read)) if not read.owners_only else nullcontext():
                     await self._reader.read(self.inventory.unanswered(read), self.inventory)
 
+        if self._other_pods is not None and any(
+            read.target.kind == Pod.KIND and not read.target.name for read in reads
+        ):
+            await self._list(PODS, **self._other_pods)  # one list serves every Job and gang
+            self.inventory.kinds[PODS.kind] = ""
         shared = iter(reads)
         await asyncio.gather(*(read_some(shared) for _ in range(_READS_AT_ONCE)))
 
@@ -128,7 +132,7 @@ class _ClusterReader:
         for resource in (resources.POLICIES, resources.CLUSTER_POLICIES):
             if await self._client.discovery.serves(resource):
                 async with self._if_allowed(resource):
-                    await self._list(resource, cluster_wide=resource is resources.CLUSTER_POLICIES)
+                    await self._list(resource)
         async with self._if_allowed(NAMESPACES, quietly=True):  # a policy that needs the labels says so itself
             if self.namespace is None:
                 await self._list(NAMESPACES)
@@ -137,8 +141,12 @@ class _ClusterReader:
             else:
                 self.inventory.gaps.append(f"There is no namespace {self.namespace}.")
 
-    async def _list(self, resource: Resource[Any], *, cluster_wide: bool = False, **selectors: str) -> None:
-        query = Query(resource, None if cluster_wide else self.namespace, **selectors)
+    async def _pods_of(self, job: Job) -> None:
+        await self._list(PODS, labels=read_of_pods(job).labels)
+        self.inventory.mark(read_of_pods(job))
+
+    async def _list(self, resource: Resource[Any], **selectors: str) -> None:
+        query = Query(resource, None if resource is resources.CLUSTER_POLICIES else self.namespace, **selectors)
         count = 0
         async for page, _ in pages(self._client, query):
             for raw in page:

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Pod
-from triage.plan.model import Outcome, Plan
-from triage.plan.verdict import Verdict
+from triage.plan import Outcome, Plan, Verdict
 from triage.policy.model import Action, Mode
 from triage.workloads import JobGroup, Snapshot
 
@@ -40,13 +39,6 @@ class Entry(Struct, frozen=True):
     @property
     def act_at(self) -> datetime | None:
         return self.due_at if self.outcome in (Outcome.END, Outcome.REPORT) else None
-
-    @property
-    def ended_objects(self) -> list[str]:
-        """What the deciding plan ends, each as TYPE/NAME."""
-        ending = self.plans[0].ending if self.outcome == Outcome.END else None
-        targets = [ending.target, *(member.job or member.subject for member in ending.members)] if ending else []
-        return list(dict.fromkeys(f"{each.KIND.lower()}/{each.metadata.name}" for each in targets if each))
 
     @property
     def gpus(self) -> float:
@@ -80,8 +72,7 @@ def entry_of(plans: Sequence[Plan]) -> Entry:
 
 
 def top_owner_name(snapshot: Snapshot) -> str:
-    top = snapshot.top_owner
-    suffix = snapshot.subject.metadata.labels.get("pod-template-hash")
+    top, suffix = snapshot.top_owner, snapshot.template_hash
     if top.kind == "ReplicaSet" and suffix and top.name.endswith(f"-{suffix}"):
         return f"deployment/{top.name.removesuffix(f'-{suffix}')}"
     return f"{top.kind.lower()}/{top.name}"

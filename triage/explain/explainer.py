@@ -6,13 +6,11 @@ from itertools import groupby
 
 from triage.explain.contents import Contents
 from triage.explain.entries import Entry, entry_of
-from triage.explain.finished_workloads import ended_entry, failed_entry, failure_of
+from triage.explain.finished_workloads import ended_entry, failed_entry
 from triage.explain.policies import without_label_selectors
 from triage.explain.targets import Named, Selection
 from triage.objects import CronJob, Job, Pod
-from triage.plan.attention import looks_healthy
-from triage.plan.planner import make_plans
-from triage.plan.protections import DEFAULT_NAMESPACES
+from triage.plan import DEFAULT_NAMESPACES, looks_healthy, make_plans
 from triage.policy.library import Library, Scope
 from triage.workloads import JobGroup, Read, Snapshot, name_of, snapshot_of
 
@@ -57,25 +55,27 @@ class Explainer:
     def explained(self, workload: Named) -> list[Entry]:
         """As `entries` for one workload, with the reason for a failure that has no verdict."""
         members = self.members([workload])
-        if isinstance(workload, CronJob):  # of its finished runs, only the last one is news
+        if isinstance(workload, CronJob):  # of its finished runs, only the last one is shown
             runs = self.inventory.jobs_of(workload)
             last = [job for job in runs if job.finished][-1:]
             members = self.members([*last, *(job for job in runs if not job.finished)])
         entries = self.entries(members)
-        told = {id(entry.subject) for entry in entries}
+        covered = {id(entry.subject) for entry in entries}
         for member in members:
             asked = member is workload or isinstance(member, Job)
-            if asked and id(member) not in told and not (isinstance(member, JobGroup) and entries):
+            if asked and id(member) not in covered and not (isinstance(member, JobGroup) and entries):
                 entries += filter(None, [failed_entry(member, self.inventory, self.now)])
         return entries
 
-    def reads(self, members: Sequence[Member]) -> list[Read]:
-        """What must still be read from the cluster before the members' entries can be trusted."""
-        entries = self.entries(members)
-        dead = [entry.subject for entry in entries if not entry.plans] + list(filter(failure_of, members))
-        owners = (snapshot_of(each, self.inventory).reads for each in dead if not isinstance(each, JobGroup))
-        wanted = (plan.reads for entry in entries for plan in entry.plans)
-        return list(dict.fromkeys(read for reads in (*owners, *wanted) for read in reads))
+    def reads(self, selection: Selection) -> list[Read]:
+        """What must still be read from the cluster. A table of many workloads reads only owners that a rule needs."""
+        members, reads = self.selected(selection), list[Read]()
+        for plan in (plan for entry in self.entries(members) for plan in entry.plans):
+            needless = () if selection.named or plan.depends_on_owners else plan.snapshot.reads
+            reads += (read for read in plan.reads if not (read.owners_only and read in needless))
+        for member in members if selection.named else ():
+            reads += () if isinstance(member, JobGroup) else snapshot_of(member, self.inventory).reads
+        return list(dict.fromkeys(reads))
 
     def scope(self, snapshot: Snapshot) -> Scope:
         namespace, labels = snapshot.namespace, snapshot.namespace_labels

@@ -11,7 +11,7 @@ from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.explain.entries import ENDED, FAILED, Entry, top_owner_name
 from triage.objects import Condition, Job, Meta, Pod
 from triage.objects.evidence import Topic
-from triage.plan.verdict import Verdict, verified_verdict, written_verdict
+from triage.plan import Verdict, verified_verdict, written_verdict
 from triage.policy.model import Mode
 from triage.workloads import Inventory, JobGroup, Snapshot, latest_evidence, snapshot_of
 
@@ -124,6 +124,4 @@ def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | 
 
 
 def _workload(obj: Pod | Job | JobGroup, inventory: Inventory) -> str:
-    if isinstance(obj, JobGroup):
-        return f"{obj.KIND.lower()}/{obj.metadata.name}"
-    return top_owner_name(snapshot_of(obj, inventory))
+    return obj.type_and_name if isinstance(obj, JobGroup) else top_owner_name(snapshot_of(obj, inventory))

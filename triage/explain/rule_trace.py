@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from triage.plan.model import Outcome, Plan
+from triage.plan import Outcome, Plan
 from triage.policy.annotations import SKIP, SKIP_RULE, abort_rules, opted_out
 from triage.policy.library import Scope
 from triage.policy.match import could_match_above, mismatch

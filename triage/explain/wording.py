@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from triage.durations import format_duration
 from triage.explain.entries import ENDED, Entry
-from triage.plan.model import Outcome
+from triage.plan import Outcome
 
 
 def span(duration: timedelta) -> str:

@@ -92,11 +92,11 @@ class Client:
         content_type: str = "application/json",
         timeout: aiohttp.ClientTimeout = REQUEST_TIMEOUT,
         guard: Callable[[], None] = lambda: None,
-        expected: int = 0,
+        optional: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response, or raise KubeError. `guard` may raise at the last moment before sending.
 
-        A refusal with the `expected` status is raised like any other, but does not count as an error.
+        An `optional` request is one that we can do without. Its 403 is no error, and its Retry-After holds no other.
         """
         target = f"{path}?{urlencode(query)}" if query else path
         data = None if body is None else msgspec.json.encode(body)
@@ -112,7 +112,7 @@ class Client:
                         await self._renew(credentials)
                         continue
                     if response.status >= 300:
-                        raise await self._refusal(response, expected)
+                        raise await self._refusal(response, optional)
                     yield response
                     return
         except (aiohttp.ClientError, OSError) as error:
@@ -165,7 +165,7 @@ class Client:
             read_bufsize=2**17,
         )
 
-    async def _refusal(self, response: aiohttp.ClientResponse, expected: int) -> ApiError:
+    async def _refusal(self, response: aiohttp.ClientResponse, optional: bool) -> ApiError:
         status, data = response.status, b""
         while len(data) < _LONGEST_REFUSAL and (chunk := await response.content.readany()):
             data += chunk
@@ -179,8 +179,8 @@ class Client:
             message = "the credentials are not accepted, and may have expired"
         header = response.headers.get("Retry-After", "")
         retry_after = min(float(header), LONGEST_RETRY_AFTER) if header.isdecimal() else float(status == 429)
-        self._limit.hold(retry_after)
-        if status != expected:
+        self._limit.hold(0 if optional else retry_after)
+        if not (optional and status == 403):
             self._on_error(status)
         return ApiError(status, printable(f"the cluster answered {status}: {message or response.reason}"), retry_after)
 

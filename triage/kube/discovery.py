@@ -36,14 +36,14 @@ class _Answer(Wire, frozen=True):
 
 
 class Discovery:
-    def __init__(self, request: Callable[[type[_Answer], str, str], Awaitable[_Answer]]) -> None:
+    def __init__(self, request: Callable[..., Awaitable[_Answer]]) -> None:
         self._request = request
         self._answers: Recent[str, tuple[float, _Answer]] = Recent(256)  # by path, with when we learnt each
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def serves(self, resource: Resource[Any], max_age: float = 0) -> bool:
         """An answer about the resource's API group that is at most `max_age` seconds old will do."""
-        served = (await self._ask(group_path(resource.api_version), max_age)).resources
+        served = (await self._ask(group_path(resource.api_version), max_age, optional=False)).resources
         return any(each.name == resource.plural for each in served)
 
     async def resource_of(self, owner: OwnerReference, max_age: float) -> Resource[Object] | None:
@@ -63,14 +63,14 @@ class Discovery:
                 return Resource(api_version, kind, each.name, Object, each.namespaced)
         return None
 
-    async def _ask(self, path: str, max_age: float) -> _Answer:
+    async def _ask(self, path: str, max_age: float, *, optional: bool = True) -> _Answer:
         """Callers that ask about one path at the same time share a request. A slow group delays no other."""
         oldest = time.monotonic() - max_age
         async with self._locks.setdefault(path, asyncio.Lock()):
             answered, answer = self._answers.get(path, (-math.inf, _Answer()))
             if answered < oldest:
                 try:
-                    answer = await self._request(_Answer, "GET", path)
+                    answer = await self._request(_Answer, "GET", path, optional=optional)
                 except ChangedError:
                     answer = _Answer()
                 self._answers[path] = time.monotonic(), answer

@@ -1,10 +1,10 @@
 """Makes the reads that snapshots and plans ask for, and puts the answers into an inventory."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakValueDictionary
 
 from triage.kube.client import Client
 from triage.kube.errors import KubeError
@@ -17,8 +17,13 @@ from triage.workloads import Inventory, Read, Snapshot, kind_of, snapshot_of
 
 # An object's own owners seldom change, and a right that is granted should soon take effect.
 OWNERS_GOOD_FOR = 60.0
-# That an owner or its kind does not exist lets an ending go ahead, so it must be fresh.
-ABSENCE_GOOD_FOR = 1.0
+# An answer this old still counts as live. That an owner is gone lets an ending go ahead, so it must be that fresh.
+FRESH_FOR = 1.0
+# A worker waits this long for an operator's API, which may hang. The read goes on, and its answer is used next time.
+OWNER_PATIENCE = 2.0
+
+# An owner's identity and owners, or None if it is gone, or why it cannot be read.
+_Owner = Object | str | None
 
 _RESOURCES: dict[str, Resource[Any]] = {**KNOWN, CLAIMS.kind: CLAIMS, EVENTS.kind: EVENTS}
 
@@ -29,17 +34,16 @@ def resource_for(read: Read) -> Resource[Any]:
 
 
 class Reader:
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        # With when it was asked: an owner's identity and owners, None if it is gone, or why it cannot be read.
-        self._owners: Recent[tuple[str, OwnerReference], tuple[float, Object | str | None]] = Recent(4096)
-        self._locks: WeakValueDictionary[tuple[str, OwnerReference], asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, client: Client, patience: float = 3600) -> None:
+        self._client, self._patience = client, patience
+        self._owners: Recent[tuple[str, OwnerReference], tuple[float, asyncio.Task[_Owner]]] = Recent(4096)
+        self._forbidden: Recent[tuple[str, str, str], tuple[float, str]] = Recent(1024)  # by namespace and kind
 
-    async def read(self, reads: Iterable[Read], inventory: Inventory) -> None:
+    async def read(self, reads: Iterable[Read], inventory: Inventory, max_age: float = OWNERS_GOOD_FOR) -> None:
         """Raises KubeError, except that an owner of which only the owners matter is marked as unreadable."""
         for read in dict.fromkeys(reads):
             if read.owners_only:
-                await self._read_owners(read, inventory)
+                await self._read_owners(read, inventory, max_age)
                 continue
             resource = resource_for(read)
             if not read.target.name:
@@ -53,7 +57,7 @@ class Reader:
     async def with_owners(self, subject: Pod | Job, inventory: Inventory, *, cached: bool = False) -> Snapshot:
         """Read the owners that the inventory lacks. With `cached`, only the chain is learnt, and no owner's state."""
         while reads := (snapshot := snapshot_of(subject, inventory)).reads:
-            await (self._read_owners(reads[0], inventory) if cached else self.read(reads, inventory))
+            await (self._read_owners(reads[0], inventory, OWNERS_GOOD_FOR) if cached else self.read(reads, inventory))
         return snapshot
 
     async def reread(self, subject: Pod | Job, inventory: Inventory) -> Snapshot | None:
@@ -63,32 +67,38 @@ class Reader:
         await asyncio.gather(*(self.read([read], inventory) for read in reads))
         # A pod that was being deleted can no longer recover, so what we last saw of it stands.
         found = inventory.current(subject) or (subject if isinstance(subject, Pod) and subject.deleting else None)
-        return await self.with_owners(found, inventory) if found else None
+        while found and (reads := (snapshot := snapshot_of(found, inventory)).reads):
+            await self.read(reads, inventory, FRESH_FOR)
+        return snapshot if found else None
 
-    async def _read_owners(self, read: Read, inventory: Inventory) -> None:
-        key = (read.namespace, read.target)
-        async with self._locks.setdefault(key, asyncio.Lock()):
-            asked, answer = self._owners.get(key, (None, None))
-            if asked is None or time.monotonic() - asked >= (OWNERS_GOOD_FOR if answer else ABSENCE_GOOD_FOR):
-                answer = await self._owner(*key)
-                self._owners[key] = time.monotonic(), answer
+    async def _read_owners(self, read: Read, inventory: Inventory, max_age: float) -> None:
+        key, now = (read.namespace, read.target), time.monotonic()
+        asked, task = self._owners.get(key, (now, None))
+        is_found = task is not None and task.done() and isinstance(task.result(), Object)
+        if task is None or (task.done() and now - asked >= (max_age if is_found else FRESH_FOR)):
+            asked, task = self._owners[key] = now, asyncio.create_task(self._owner(*key))
+        if not task.done():
+            await asyncio.wait([task], timeout=max(0, asked + self._patience - now))
+        answer = task.result() if task.done() else f"{read.target.kind} {read.target.name} is slow to be read"
         if isinstance(answer, Object):
             inventory.add(answer, read.target.kind)
         inventory.mark(read, answer if isinstance(answer, str) else "only its owners were read" if answer else "")
 
-    async def _owner(self, namespace: str, owner: OwnerReference) -> Object | str | None:
-        """A fault of an operator's API must not stop the work on its pods, unless a rule depends on the answer."""
-        known = KNOWN[owner.kind] if kind_of(owner) else None
-        resource = Resource(known.api_version, known.kind, known.plural, Object) if known else None
+    async def _owner(self, namespace: str, owner: OwnerReference) -> _Owner:
+        """It raises nothing, since an owner that cannot be read matters only if a rule depends on it."""
+        known, key = kind_of(owner), (namespace, owner.group, owner.kind)
+        refused_at, why = self._forbidden.get(key, (-math.inf, ""))
+        if time.monotonic() - refused_at < OWNERS_GOOD_FOR:
+            return why
+        resource = Resource(known.api_version, known.name, known.plural, Object) if known else None
         try:
-            resource = resource or await self._client.discovery.resource_of(owner, ABSENCE_GOOD_FOR)
-            found = await self._client.get(resource, namespace, owner.name, expected=403) if resource else None
+            resource = resource or await self._client.discovery.resource_of(owner, FRESH_FOR)
+            found = await self._client.get(resource, namespace, owner.name, optional=True) if resource else None
         except KubeError as error:
-            if resource and error.status == 403:
-                return f"the right to get {resource.name} is missing"
-            if known:
-                raise
-            return printable(f"{owner.kind} {owner.name} cannot be read: {error}", 200)
-        if not found or found.metadata.uid != owner.uid:
+            if resource is None or error.status != 403:
+                return printable(f"{owner.kind} {owner.name} cannot be read: {error}", 200)
+            self._forbidden[key] = time.monotonic(), f"the right to get {resource.name} is missing"
+            return self._forbidden[key][1]
+        if found is None or found.metadata.uid != owner.uid:
             return None
         return Object(Meta(owner.name, namespace, owner.uid, owner_references=found.metadata.owner_references))

@@ -6,8 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
-from triage.plan.model import Hold, Outcome, Plan
-from triage.plan.verdict import Verdict, verdict_for
+from triage.plan import Hold, Outcome, Plan, Verdict, verdict_for
 from triage.policy.model import Action
 from triage.text import printable, sentence
 from triage.workloads import Snapshot
@@ -55,7 +54,7 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
         result, note = Result.REPORTED if plan.outcome is Outcome.REPORT else Result.AUDIT, ""
     elif hold and hold.reason != "stale":
         result, note = Result.HELD, f"{rule.action} {'is' if match.enforced else 'would be'} held: {hold.why}"
-    elif dry_run or not match.enforced:
+    elif not match.enforced or (dry_run and plan.decides):
         result, mode = (Result.DRY_RUN, "A dry run") if match.enforced else (Result.AUDIT, "Audit mode")
         note, would_end = f"{mode}: {rule.action} would happen now", True
         # There is one for each ending that enforcing would make, except that a workload's pods share one.

@@ -3,7 +3,7 @@
 import structlog
 
 from triage.notices.notice import Notice, Result
-from triage.plan.verdict import Verdict
+from triage.plan import Verdict
 from triage.telemetry.metrics import Metrics
 from triage.workloads import Snapshot
 

@@ -63,11 +63,16 @@ class Object(Wire, frozen=True):
 
     @property
     def key(self) -> str:
-        return self.key_of(self.metadata.uid)
+        return self.key_of(self.metadata.uid or f"{self.KIND}/{self.metadata.name}")  # an edited dump may lack UIDs
 
     def key_of(self, uid: str) -> str:
         """The key of an object that this one refers to. A reference can never reach into another namespace."""
         return f"{self.metadata.namespace}/{uid}"
+
+    @property
+    def type_and_name(self) -> str:
+        """As kubectl takes it, such as job/train."""
+        return f"{self.KIND.lower()}/{self.metadata.name}"
 
     @property
     def created(self) -> datetime:

@@ -1,6 +1,7 @@
 """Whether a gang can be ended. It is ended whole or not at all."""
 
-from collections.abc import Set
+from bisect import bisect
+from collections.abc import Hashable, Set
 from datetime import datetime
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from triage.diagnosis.diagnose import last_change
 from triage.objects import EPOCH
 from triage.plan.model import Decline, Hold, Outcome, Plan
 from triage.plan.protections import access_hold, already_decided, protection
+from triage.plan.steps import first_target
 from triage.plan.verdict import RECHECK_FOR, verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
@@ -21,8 +23,10 @@ class _Members(Struct, frozen=True):
     """What is known of a gang, whichever of its pods is at fault."""
 
     undecided: tuple[Snapshot, ...]
+    objects: tuple[str, ...]  # the Jobs and bare pods among those
     reads: tuple[Read, ...]
-    newest: datetime  # when the last of those that belong by the gang's id was created
+    created: list[datetime]  # in order, of the members that belong by the gang's id
+    newest: datetime  # the same for the last of them that is undecided
     ended_until: datetime | None  # an ending that has begun covers what was created until then
 
 
@@ -32,13 +36,19 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     if not (match and ending and ending.gang):
         return plan
     gang: Gang = ending.gang
+    key: Hashable = (snapshot.namespace, gang)
+    members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, None, now))
     # A finished pod stays around, and must not end a later run that reuses its gang's id.
-    until = max(last_change(pod), pod.created) if pod and pod.finished and not snapshot.job else None
-    key = (snapshot.namespace, gang, until)
-    members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until, now))
+    if pod and pod.finished and not snapshot.job:
+        earlier = bisect(members.created, max(last_change(pod), pod.created))
+        if earlier < len(members.created):
+            until = members.created[earlier - 1] if earlier else EPOCH
+            key = (snapshot.namespace, gang, until)
+            members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until, now))
     if members.reads:
         return replace(plan, reads=plan.reads + members.reads)
-    if members.ended_until and snapshot.subject.created <= members.ended_until:
+    nothing_left = not members.undecided and first_target(snapshot, ending.effect) is None
+    if nothing_left or (members.ended_until and snapshot.subject.created <= members.ended_until):
         return replace(plan, decline=Decline("the gang's end is already decided", Outcome.NONE))
 
     # Faults that fit the same rules meet the same obstacle, so a large gang is not gone through for each of its pods.
@@ -48,7 +58,8 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     if isinstance(obstacle, Decline):
         return replace(plan, decline=obstacle)
     gang = replace(gang, until=max(members.newest, snapshot.subject.created))
-    return replace(plan, ending=replace(ending, gang=gang, members=members.undecided), hold=plan.hold or obstacle)
+    ending = replace(ending, objects=members.objects, gang=gang, members=members.undecided)
+    return replace(plan, ending=ending, hold=plan.hold or obstacle)
 
 
 def _members(snapshot: Snapshot, gang: Gang, until: datetime | None, now: datetime) -> _Members:
@@ -64,7 +75,9 @@ def _members(snapshot: Snapshot, gang: Gang, until: datetime | None, now: dateti
     # A driver's executors are members however late they came, so they must not stretch this over a later run.
     newest = max((each.subject.created for each in undecided if not gang.is_of_driver(each.subject)), default=EPOCH)
     ended_until = max((each.until for each in begun if (each.kind, each.id) == (gang.kind, gang.id)), default=None)
-    return _Members(undecided, reads, newest, ended_until)
+    created = sorted(each.subject.created for each in members if not gang.is_of_driver(each.subject))
+    objects = tuple(dict.fromkeys((each.job or each.subject).type_and_name for each in undecided))
+    return _Members(undecided, objects, reads, created, newest, ended_until)
 
 
 def _obstacle(gang: _Members, match: RuleMatch, scope: Scope, protected: Set[str]) -> Decline | Hold | None:

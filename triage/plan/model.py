@@ -6,10 +6,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from triage.diagnosis.model import Diagnosis
-from triage.objects import Job, Pod
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import Gang, JobGroup, Read, Snapshot
+from triage.workloads import Gang, Read, Snapshot
 
 
 class Outcome(StrEnum):
@@ -46,13 +45,13 @@ class Decline(Struct, frozen=True):
 class Ending(Struct, frozen=True):
     effect: Action  # the rule's action, narrowed to the owners that there are
     key: str  # of the pod, Job, group or gang that is ended, which counts as one ending
-    target: Pod | Job | JobGroup | None = None  # that object, and None for a gang
+    objects: tuple[str, ...] = ()  # that object or the gang's members, each as TYPE/NAME
     gang: Gang | None = None
     members: tuple[Snapshot, ...] = ()  # of the gang
 
 
 class Plan(Struct, frozen=True):
-    """The outcome comes about once `wait` is None, and stands once `reads` is empty."""
+    """It is carried out only when `wait` is None and `reads` is empty."""
 
     snapshot: Snapshot
     diagnosis: Diagnosis

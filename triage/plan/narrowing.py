@@ -21,13 +21,13 @@ def ending_for(snapshot: Snapshot, match: RuleMatch, protected_namespaces: Set[s
     if action is Action.FAIL_GANG and (gang := gang_of(snapshot.subject, match.rule.gang_label)):
         return Ending(action, snapshot.workload(gang), gang=gang)
     if action is Action.FAIL_JOB_SET and group:
-        return Ending(action, snapshot.workload(), group)
+        return Ending(action, snapshot.workload(), (group.type_and_name,))
     if action is not Action.FAIL_POD and job:
-        return Ending(Action.FAIL_JOB, job.key, job)
+        return Ending(Action.FAIL_JOB, job.key, (job.type_and_name,))
     if pod is None:
         return Decline("there is no pod for FailPod to end", tell_owner=True)
     if not pod.active:
         return Decline("the pod has already ended", Outcome.NONE)
     if job and match.diagnosis.category is Category.CONFIG and is_ignored(job, pod):
         return Decline("the Job's own Ignore rule would replace the pod again and again", tell_owner=True)
-    return Ending(Action.FAIL_POD, pod.key, pod)
+    return Ending(Action.FAIL_POD, pod.key, (pod.type_and_name,))

@@ -10,12 +10,12 @@ from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.episodes import Clocks, with_clocks
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH
-from triage.plan.attention import failed_pod_expiry
 from triage.plan.gang_endings import with_members
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
 from triage.plan.narrowing import ending_for
 from triage.plan.proof import with_proof
 from triage.plan.protections import access_hold
+from triage.plan.relevance import failed_pod_expiry
 from triage.plan.verdict import verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
@@ -62,8 +62,9 @@ class _Planner:
                 diagnosis = replace(diagnosis, unsettled=True)
         matches = match_rules(self.scope, snapshot, diagnosis)
         acting = [each for each in matches if each.rule.action is not Action.SKIP]
-        if diagnosis.auxiliary and not any(snapshot.reads or not each.uncertain for each in acting):
-            return []  # a sidecar's fault is no diagnosis unless a rule names the container
+        # A sidecar's fault is no diagnosis unless a rule names the container, or may once its owners are read.
+        if diagnosis.auxiliary and not [each for each in acting if snapshot.reads or not each.uncertain]:
+            return []
         bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
         certain = (each for each in matches if not each.uncertain and (each.enforced or each in acting))
         first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
@@ -95,20 +96,20 @@ class _Planner:
         ending = ending_for(snapshot, match, self.protected)
         if isinstance(ending, Decline):
             return replace(plan, decline=ending)
-        sparing = (other for other in could_override(matches, match) if self._spares(other, match, ending))
+        sparing = (other for other in could_override(matches, match) if self._would_end_less(other, match, ending))
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
         plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
         plan = with_members(plan, scope, self.protected, self.now)
         paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 
-    def _spares(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:
+    def _would_end_less(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:
         """Whether the other rule, in place of this one, would end less, or later, or nothing."""
         return other.rule.action.width < ending.effect.width or other.due_at > max(self.now, match.due_at)
 
 
 def _precedence(plan: Plan) -> tuple[object, ...]:
-    """Enforced endings come first: those that are carried out before the others, then the earliest and the widest."""
+    """Enforced endings come first, and of those the ones that are carried out. Then come Report, Skip and Audit."""
     if plan.match and plan.enforces:
-        return 0, bool(plan.decline), bool(plan.hold), plan.match.due_at, -plan.match.rule.action.width
-    return (3 if not (plan.match and plan.match.enforced) else 2 if plan.outcome is Outcome.SKIP else 1,)
+        return False, bool(plan.decline), bool(plan.hold), plan.match.due_at, -plan.match.rule.action.width
+    return True, not (plan.match and plan.match.enforced), plan.outcome is Outcome.SKIP

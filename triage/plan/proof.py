@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.objects import Event, OwnerReference
-from triage.plan.model import Plan, Wait
+from triage.plan.model import Decline, Outcome, Plan, Wait
 from triage.policy.rule_order import RuleMatch
 from triage.workloads import Read
 
 # A failed try shows that the fault was there at that moment, and says less with every second that follows.
 PROOF_LASTS = timedelta(seconds=15)
-# How long an exit must stand on an unfinished pod: the word of an eviction or a deadline may come after it.
+# How long an exit must stand on an unfinished pod: the status may yet show that it was evicted or timed out.
 SETTLE = timedelta(seconds=3)
 
 
@@ -27,10 +27,10 @@ def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: dat
         reference = OwnerReference("v1", "PersistentVolumeClaim", diagnosis.subject)
         reads += [Read(reference, snapshot.namespace)] if diagnosis.subject else []
         claim = snapshot.inventory.find(snapshot.namespace, reference)
-        if not diagnosis.subject or (claim and not claim.deleting):
-            wait = Wait("the claim may exist by now", max(match.due_at, now + timedelta(minutes=1)))
-    # A failure that reaches us with an old stamp may mean that the watch lags, with good news still to come. One that
-    # is fresh shows that the watch is current. A pod with no room has neither, and a node may be on its way.
+        if not plan.decline and (not diagnosis.subject or (claim and not claim.deleting)):
+            plan = replace(plan, decline=Decline("the claim is not known to be missing any more", Outcome.NONE))
+    # The pod's Events are listed if the watch may be hiding a later sign of progress. A failure with a fresh stamp
+    # shows that the watch is current, and one with an old stamp does not. An unschedulable pod has no such failure.
     failure = diagnosis.failure
     late = failure and failure.seen and not failure.inferred and failure.seen - failure.last > PROOF_LASTS
     if late or diagnosis.cause == "Unschedulable":

@@ -17,7 +17,7 @@ def protection(snapshot: Snapshot, named_kinds: Set[str], namespaces: Set[str]) 
     pod, job, group = snapshot.pod, snapshot.job, snapshot.group
     if snapshot.namespace in namespaces:
         return f"namespace {snapshot.namespace} is protected"
-    if why := (_pod_protection(pod, named_kinds) if pod else None) or (job_protection(job) if job else None):
+    if why := (_pod_protection(pod, snapshot, named_kinds) if pod else None) or (job_protection(job) if job else None):
         return why
     return group_protection(group, snapshot.attempt) if group else None
 
@@ -65,14 +65,14 @@ def group_protection(group: JobGroup, attempt: int | None) -> str | None:
     return None
 
 
-def _pod_protection(pod: Pod, named_kinds: Set[str]) -> str | None:
+def _pod_protection(pod: Pod, snapshot: Snapshot, named_kinds: Set[str]) -> str | None:
     if "kubernetes.io/config.mirror" in pod.metadata.annotations:
         return "it is a mirror pod"
     if is_placeholder(pod):
         return "it is a scheduler's placeholder"
     kind = pod.owner.kind if pod.owner else ""  # by name alone, since operators have their own StatefulSets too
     if kind in KINDS and KINDS[kind].replaces_pods and kind not in named_kinds:
-        kind = "Deployment" if kind == "ReplicaSet" and "pod-template-hash" in pod.metadata.labels else kind
+        kind = "Deployment" if kind == "ReplicaSet" and snapshot.template_hash else kind
         if kind not in named_kinds:
             return f"its {kind} would only replace it, and the rule does not name {kind} in ownerKinds"
     return None

@@ -153,27 +153,28 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
         is_driver = gang.is_driver(member.subject)
         if is_driver and pod and verified_verdict(pod) == own:
             steps.before += _stop(member, own, pod)
-        # The rule's ownerKinds were held against every member before the ending began.
+        # The rule's ownerKinds were checked for every member before the ending began.
         spared = protection(member, member.owner_kinds, protected) or _is_later_attempt(member, snapshot)
         if target.key in seen or spared or already_decided(member):
             continue
         seen.add(target.key)
-        steps.reads += success_reads(member)
+        if reads := success_reads(member):  # it is read just before this member's write, since it may succeed any time
+            steps.reads = reads
+            break
         if member.job and member.job.status.start_time is None:
             steps.until = now + _JOB_STATUS_LAGS
         elif not has_succeeded(member):
             first = _verdict_step(member, own, target)
             rest = _own_steps(member, own, None if member.job else pod, bool(member.job), now, now)
-            failed = any(condition.type == "FailureTarget" for condition in first.conditions)
             copied = member.group and member.group.key in seen  # the group's first Job has put the verdict on it
             before = [step for step in rest.before if not (copied and step.target is member.group)]
-            all_steps = [first, *before, *([] if failed else rest.after)]
+            all_steps = [first, *before, *([] if _fails_at_once(member, own, target) else rest.after)]
             if is_driver:
                 steps.before += all_steps
             else:
                 steps.members.append(all_steps)
             seen.add((member.group or target).key)
-    return Remaining(reads=steps.reads) if steps.reads else steps
+    return steps
 
 
 def first_target(snapshot: Snapshot, effect: Action) -> Pod | Job | None:
@@ -217,10 +218,14 @@ def _for_member(verdict: Verdict, member: Snapshot, gang: Gang | None) -> Verdic
 
 
 def _verdict_step(snapshot: Snapshot, verdict: Verdict, target: Pod | Job, *conditions: Condition) -> Step:
-    """Where no step has to come between, a Job's verdict and its failure are one write, and cannot be half done."""
-    at_once = target is snapshot.job and not (snapshot.group or verdict.gang or verified_verdict(snapshot.subject))
-    written = [verdict.condition(), *conditions, *([_failure_target(snapshot, verdict, verdict.time)] * at_once)]
+    failure = [_failure_target(snapshot, verdict, verdict.time)] if _fails_at_once(snapshot, verdict, target) else []
+    written = [verdict.condition(), *conditions, *failure]
     return Step(snapshot, verdict, target, conditions=written, annotations={ANNOTATION: verdict.text})
+
+
+def _fails_at_once(snapshot: Snapshot, verdict: Verdict, target: Pod | Job) -> bool:
+    """Where no step has to come between, a Job's verdict and its failure are one write, and cannot be half done."""
+    return target is snapshot.job and not (snapshot.group or verdict.gang or verified_verdict(snapshot.subject))
 
 
 def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:

@@ -71,7 +71,7 @@ class Inventory:
 
     def answer(self, read: Read) -> str | None:
         """None if the read has yet to be made, "" if it has been, or else why it could not be."""
-        return self._answers.get(read)
+        return self._answers.get(read, self._answers.get(read._replace(fields="")))  # a wider list answers it too
 
     def mark(self, read: Read, why_not: str = "") -> None:
         """Note that the read has been made, or why it could not be."""

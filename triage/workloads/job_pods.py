@@ -32,13 +32,14 @@ def sibling_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     job = snapshot.job
     if job is None or max(job.spec.parallelism, job.spec.completions or 1, job.status.active) < 2:
         return ()
-    return () if others_started(snapshot) else snapshot.inventory.unanswered(read_of_pods(job))
+    started = read_of_pods(job)._replace(fields="status.phase!=Pending,status.phase!=Failed")
+    return () if others_started(snapshot) else snapshot.inventory.unanswered(started)
 
 
 def has_succeeded(snapshot: Snapshot) -> bool:
     """Whether the subject's Job has done its work, although its status does not say so yet.
 
-    That is just when the workers of a leader that has succeeded exit with an error.
+    This matters because workers often exit with an error in the second after their leader has succeeded.
     """
     job, inventory = snapshot.job, snapshot.inventory
     if job is None or not _could_have_succeeded(job, snapshot.pod) or success_reads(snapshot):

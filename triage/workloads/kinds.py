@@ -54,7 +54,8 @@ def could_lie_above(name: str, reference: OwnerReference) -> bool:
     """Whether the kind could be an owner of the referenced object, directly or further up.
 
     A Job or Deployment is above a custom resource only by way of a pod that owns that resource. This is rare enough
-    to leave out, or a rule on Deployments would hold the endings of every operator's pods.
+    to leave out, or a rule on Deployments would hold the endings of every operator's pods. Groups are not compared,
+    since operators reuse the names: Volcano's CronJob owns Volcano's Job.
     """
     owns = KINDS[name].owns if name in KINDS else ""
-    return not owns or reference.is_a(Pod) or (kind_of(reference) is not None and owns == reference.kind)
+    return not owns or reference.is_a(Pod) or owns == reference.kind

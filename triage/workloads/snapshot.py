@@ -30,9 +30,9 @@ class Snapshot:
     job: Job | None = None
     cron_job: CronJob | None = None
     group: JobGroup | None = None
-    assumed: Object | None = None  # the one of those three that was not read, and is taken to be active and plain
+    assumed: Object | None = None  # an empty stand-in for the Job, CronJob or group, if that has not been read
     orphaned: bool = False  # its Job, or that Job's group, is gone
-    unseen: Read | None = None  # the owner above which the chain may go on, or whose state is yet to be read
+    unseen: Read | None = None  # the read of the first owner that is not known, if there is one
     why_unseen: str = ""  # empty if nobody has tried to read that owner yet
 
     @property
@@ -70,11 +70,14 @@ class Snapshot:
         return (self.unseen,) if self.unseen and not self.why_unseen else ()
 
     @property
+    def template_hash(self) -> str | None:
+        """Only a Deployment's pods have this label, so it shows the Deployment even if the ReplicaSet is not read."""
+        in_replica_set = any(owner.kind == "ReplicaSet" for owner in self.owners)
+        return self.subject.metadata.labels.get("pod-template-hash") if in_replica_set else None
+
+    @property
     def owner_kinds(self) -> frozenset[str]:
-        kinds = {owner.kind for owner in self.owners}
-        if "ReplicaSet" in kinds and "pod-template-hash" in self.subject.metadata.labels:
-            kinds.add("Deployment")
-        return frozenset(kinds)
+        return frozenset([owner.kind for owner in self.owners] + (["Deployment"] if self.template_hash else []))
 
     def could_have_owner(self, kind: str) -> bool:
         """Whether the kind could be in the part of the owner chain that is not known."""

@@ -76,8 +76,8 @@ def test_explain_names_beforehand_exactly_what_the_controller_then_ends(ns, cont
 
     stuck = ns.wait_for("nine pods to be stuck", all_stuck)
     text = explain(*(f"pod/{each['name']}" for each in stuck), *flags).stdout
-    foretold = {name for row in re.findall(r"(?m)^  Ends +(.*)", text) for name in row.split(", ")}
-    assert foretold == {
+    predicted = {name for row in re.findall(r"(?m)^  Ends +(.*)", text) for name in row.split(", ")}
+    assert predicted == {
         *("job/plain", "pod/ray-doomed", "jobset/whole-set"),
         *("pod/whole-culprit", "pod/whole-pod", "job/whole-job"),
     }
@@ -92,14 +92,14 @@ def test_explain_names_beforehand_exactly_what_the_controller_then_ends(ns, cont
         )
         return {f"{each['kind'].lower()}/{each['metadata']['name']}" for each in over}
 
-    ns.wait_for("the endings", lambda: failed() >= foretold | {"job/whole-set-workers-0"})
+    ns.wait_for("the endings", lambda: failed() >= predicted | {"job/whole-set-workers-0"})
     for each in stuck:
         if each["outcome"] != "end":
             ns.wait_for_condition("Pod", each["name"], DIAGNOSED)
     ns.wait_for("both reports", lambda: len(ns.events(reason="TriageReport")) == 2)
     ns.wait_for("the protected Deployment", lambda: running.metric("triage_actions_total", result="protected"))
     judged = {each["metadata"]["name"] for kind in ("Pod", "Job", "JobSet") for each in ns.list(kind) if verdict(each)}
-    assert judged == {name.partition("/")[2] for name in foretold} | {"whole-set-workers-0"}
+    assert judged == {name.partition("/")[2] for name in predicted} | {"whole-set-workers-0"}
     assert running.metric("triage_workloads_ended_total") == 4
 
 
@@ -115,8 +115,8 @@ def test_a_missing_right_is_named_and_holds_the_ending_until_it_is_granted(clust
     ns.wait_for("both to be held", lambda: len(ns.events(reason="TriageHeld")) == 2)
     missing = "the right to get rayclusters.ray.io is missing"
     assert all(missing in event["message"] for event in ns.events(reason="TriageHeld"))
-    foretold = entries("--rules", str(running.rules_dir), kubeconfig=kubeconfig)
-    assert [(each["outcome"], missing in each["note"]) for each in foretold] == [("held", True)] * 2
+    predicted = entries("--rules", str(running.rules_dir), kubeconfig=kubeconfig)
+    assert [(each["outcome"], missing in each["note"]) for each in predicted] == [("held", True)] * 2
     assert_left_alone(ns, "Pod", "doomed")
 
     granted = {"apiGroups": ["ray.io"], "resources": ["rayclusters"], "verbs": ["get"]}

@@ -1,11 +1,13 @@
 """What `explain` says of present faults."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.unit import builders as b
-from tests.unit.cli.dumping import BROKEN, entries, explain, rules, stuck
+from tests.unit.cli.dumping import BROKEN, entries, explain, listed, rules, stuck
 
 GPUS = {"containers": [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": "2", "nvidia.com/gpumem": "8k"}}}]}
 
@@ -236,3 +238,17 @@ def test_control_characters_never_reach_the_terminal(args):
     assert "ExitCode" in output
     assert output.replace("\n", "").isprintable()
     assert "\\u00" not in output
+
+
+def test_a_dump_with_no_uids_counts_each_workload():
+    dump = json.dumps(listed(*(stuck(f"{name}-0", name) for name in "ab"), stuck("bare", None)))
+    dump = re.sub(r'"uid": "[^"]*"', '"uid": ""', dump)
+    assert "would end 3 workloads now" in explain(dump, rules(BROKEN | {"after": "30s"})).stdout
+
+
+@pytest.mark.parametrize(("dumped", "outcome"), [(True, "end"), (False, "held")])
+def test_an_owner_that_the_dump_lacks_holds_an_ending_that_a_skip_might_prevent(dumped, outcome):
+    cluster = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": b.metadata("raycluster")}
+    objects = [stuck(owner=b.owner("RayCluster", api_version="ray.io/v1")), *([cluster] if dumped else [])]
+    [entry] = entries(objects, rules({"match": {"ownerKinds": ["RayJob"]}, "action": "Skip"}, BROKEN))
+    assert (entry["outcome"], "RayCluster raycluster is not in the dump" in entry["note"]) == (outcome, not dumped)

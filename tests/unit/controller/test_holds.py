@@ -231,3 +231,14 @@ def test_the_gates_own_refusal_is_counted_as_that_and_not_as_an_error_of_the_clu
     assert [each["why"] for each in running.logs(event="will look again")] == [
         "too many workloads have been ended in the last minute"
     ]
+
+
+def test_a_teams_held_ending_does_not_cost_a_mandatory_one_its_proof(sim, ns, network):
+    must = policy([on(SECRET, after="1m")], None, name="must", mandatory=True)
+    sim.start(policies=[policy([on(SECRET, after="0s")], "ml", name="team", paused=True), must])
+    conflict = network.answer(writing_verdict, 409, times=1)
+    ns.create(w.job("train", w.missing_secret()))
+
+    sim.wait_for("the first write", lambda: conflict.hits)
+
+    assert ended(ns, "train", SECRET, timeout=8)["rule"] == "must/rule-1"

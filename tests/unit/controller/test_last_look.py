@@ -24,6 +24,7 @@ from tests.unit.controller.scenario import (
 )
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.clock import stamp
+from tests.unit.simulation.requests import asking
 
 TIMED = {"timed": "yes"}
 SPARED = "spared"
@@ -367,3 +368,16 @@ def test_a_failure_that_arrives_with_an_old_stamp_is_checked_against_later_event
     sim.run(10)
 
     assert endings(running) == (not progress)
+
+
+@pytest.mark.parametrize("action", ["FailJob", "FailGang"])
+def test_nothing_is_listed_for_a_job_whose_job_set_turns_out_to_be_skipped(sim, ns, network, action):
+    sim.start(on(SECRET, action, after="0s", match={"othersStarted": False}))
+    job_set, began = b.job_set(ns, "run"), sim.loop.time()
+    ns.annotate("JobSet", "run", SKIP)
+    job = b.child_job(ns, job_set, w.missing_secret(), labels={b.POD_GROUP: "run"}, parallelism=5, completions=5)
+    sim.run(120)
+
+    assert_left_alone(ns, "Job", job)
+    assert network.seen(asking("get", "jobsets"), since=began)
+    assert network.seen(asking("list", "pods"), since=began) == []

@@ -16,10 +16,11 @@ from tests.unit.cli.dumping import triage
 from tests.unit.controller.scenario import SECRET, SKIP, TYPO, on, steps
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.kinds import INSTALLED_BY_DEFAULT, RAY_CLUSTER, RAY_JOB
+from tests.unit.simulation.requests import asking
 from tests.unit.simulation.world import simulated
 
 SEEDS = range(int(os.environ.get("ONE_ANSWER_SEEDS", "60")))
-FAULTS = {TYPO: w.invalid_image, SECRET: w.missing_secret}
+FAULTS = {TYPO: w.invalid_image, SECRET: w.missing_secret, "ExitCode": lambda: b.with_helper(w.exits(42))}
 # Those that are named twice are needed twice as often, for the rarer outcomes to come about.
 SHAPES = ["Pod", "Job", "wide Job", "CronJob", "Deployment", "StatefulSet", *["JobSet", "Ray", "gang"] * 2]
 OWNER_KINDS = ["Job", "CronJob", "JobSet", "Deployment", "StatefulSet", "RayCluster", "RayJob", "RayJob"]
@@ -48,12 +49,10 @@ def entries(sim, policies, **options):
 
 
 def ended_objects(network):
-    """What the controller has failed, stopped or deleted. The Job through which a JobSet is failed does not count."""
-    taken = {(resource, name) for step, resource, name in steps(network) if step != "verdict"}
-    sets = tuple(name for resource, name in taken if resource == "jobsets")
-    return {
-        f"{kind.removesuffix('s')}/{name}" for kind, name in taken if kind == "jobsets" or not name.startswith(sets)
-    }
+    """What the controller has ended. A pod or Job that is stopped as a step in ending its owner does not count."""
+    taken = {(resource.removesuffix("s"), name) for _, resource, name in steps(network)}
+    owners = tuple(f"{name}-" for kind, name in taken if kind != "pod")
+    return {f"{kind}/{name}" for kind, name in taken if not name.startswith(owners)}
 
 
 @dataclass
@@ -67,10 +66,12 @@ class Workload:
 
 
 def create_workload(ns, name, chance):
-    workload = Workload(name, chance.choice(list(FAULTS)), chance.choice([{}, {"tier": "gold"}]))
+    shape = chance.choice(SHAPES)
+    causes = [TYPO, SECRET] if shape in ("Deployment", "StatefulSet") else list(FAULTS)  # a crash loop is never still
+    workload = Workload(name, chance.choice(causes), chance.choice([{}, {"tier": "gold"}]))
     spec, labels, skipped = FAULTS[workload.cause](), workload.labels, chance.random() < 0.25
     on_pod = {"labels": labels, "annotations": SKIP if skipped else {}}
-    match shape := chance.choice(SHAPES):
+    match shape:
         case "Pod":
             ns.create(w.pod(name, spec, **on_pod))
             workload.given = {"owners": [], **on_pod}
@@ -107,7 +108,7 @@ def create_workload(ns, name, chance):
 
 
 def random_rule(chance):
-    match = chance.choice([{"categories": ["ConfigIssue"]}, {"categories": ["ConfigIssue"]}, {"causes": [TYPO]}])
+    match = chance.choice([{"causes": list(FAULTS)}, {"causes": list(FAULTS)}, {"categories": ["ConfigIssue"]}])
     if chance.random() < 0.4:
         match["ownerKinds"] = sorted(set(chance.sample(OWNER_KINDS, 2)))
     if chance.random() < 0.2:
@@ -124,8 +125,10 @@ def random_world(sim, seed, mode):
     workloads = [create_workload(ns, name, chance) for name in ("ant", "bee", "cat", "dog", "eel")]
     rules = [random_rule(chance) for _ in range(chance.randint(2, 4))]
     if chance.random() < 0.3:
-        rules.insert(0, {"match": {"ownerKinds": ["RayJob"]}, "action": chance.choice(["Skip", "Report"])})
-    policies = [policy(rules, "ml", name="team", mode=mode)]
+        rules.insert(
+            0, {"match": {"ownerKinds": ["RayJob"]}, "action": chance.choice(["Skip", "Report"]), "after": "0s"}
+        )
+    policies = [policy(rules, "ml", name="team", mode=mode, paused=chance.random() < 0.1)]
     if chance.random() < 0.5:
         policies.append(policy([random_rule(chance)], None, name="must", mandatory=True, mode=mode))
     unreadable = chance.choice([(), ("RayCluster", "Deployment", "StatefulSet")])
@@ -145,28 +148,30 @@ def told(ns, reason, beginning=""):
 def test_the_controllers_writes_audits_report_explain_and_test_follow_from_one_plan(seed):
     with simulated(seed, KINDS) as sim:
         workloads, policies, unreadable = random_world(sim, seed, "Enforce")
-        foretold = {entry["name"][:3]: entry for entry in entries(sim, policies, unreadable=unreadable)}
-        assert {name: entry["cause"] for name, entry in foretold.items()} == {
+        predicted = {entry["name"][:3]: entry for entry in entries(sim, policies, unreadable=unreadable)}
+        assert {name: entry["cause"] for name, entry in predicted.items()} == {
             each.name: each.cause for each in workloads
         }
-        text = explain(sim, policies, *(f"pod/{entry['name']}" for entry in foretold.values()), unreadable=unreadable)
+        text = explain(sim, policies, *(f"pod/{entry['name']}" for entry in predicted.values()), unreadable=unreadable)
         named = {name for row in re.findall(r"(?m)^  Ends +(.*)", text) for name in row.split(", ")}
-        assert_test_agrees(workloads, foretold, unreadable)
+        assert_test_agrees(workloads, predicted, unreadable)
 
         sim.start(policies=policies)
         sim.run(200)
 
         ns = sim.namespace("ml")
-        endings = {(name, entry["rule"]) for name, entry in foretold.items() if entry["outcome"] == "end"}
+        endings = {(name, entry["rule"]) for name, entry in predicted.items() if entry["outcome"] == "end"}
         assert ended_objects(sim.network) == named
         assert told(ns, "TriageEnded") == endings
         given = filter(None, (verdict(each) for kind in ("Pod", "Job") for each in ns.list(kind)))
-        assert {(each["pod"][:3], each["action"]) for each in given} == {(n, foretold[n]["effect"]) for n, _ in endings}
+        assert {(each["pod"][:3], each["action"]) for each in given} == {
+            (n, predicted[n]["effect"]) for n, _ in endings
+        }
         for outcome, reason in (("report", "TriageReport"), ("held", "TriageHeld")):
-            assert {(n, entry["rule"]) for n, entry in foretold.items() if entry["outcome"] == outcome} <= told(
+            assert {(n, entry["rule"]) for n, entry in predicted.items() if entry["outcome"] == outcome} <= told(
                 ns, reason
             )
-        silent = {name for name, entry in foretold.items() if entry["outcome"] in ("skip", "none")}
+        silent = {name for name, entry in predicted.items() if entry["outcome"] in ("skip", "none")}
         assert not silent & {name for reason in ("TriageReport", "TriageHeld") for name, _ in told(ns, reason)}
 
     with simulated(seed, KINDS) as sim:
@@ -176,7 +181,8 @@ def test_the_controllers_writes_audits_report_explain_and_test_follow_from_one_p
         audited = told(sim.namespace("ml"), "TriageAudit", "Audit mode")
         assert ended_objects(sim.network) == set()
         assert endings <= audited  # it also tells of a later rule, which the first ending leaves nothing to do
-        assert {name for name, _ in audited} == {name for name, _ in endings}
+        paused = {name for name, entry in predicted.items() if "is paused" in (entry["note"] or "")}
+        assert {name for name, _ in audited} == {name for name, _ in endings} | paused
 
 
 def test_the_random_cases_reach_every_outcome_and_every_kind_of_ending():
@@ -191,14 +197,15 @@ def test_the_random_cases_reach_every_outcome_and_every_kind_of_ending():
     assert unseen == set()
 
 
-def assert_test_agrees(workloads, foretold, unreadable):
+def assert_test_agrees(workloads, predicted, unreadable):
     cases = []
     for workload in workloads:
-        entry = foretold[workload.name]
+        entry = predicted[workload.name]
         expect = {key: entry[key] or "None" for key in ("rule", "effect", "outcome")}
         expect["action"] = entry["action"] if entry["outcome"] in ("end", "report", "skip") else "None"
         forms = [{"dump": "incident.dump", "object": f"pod/{entry['name']}"}]
-        if workload.given is not None and not unreadable:
+        # The short form of an exit has no helper, so its pod has already failed.
+        if workload.given is not None and not unreadable and workload.cause != "ExitCode":
             forms.append({"cause": workload.cause} | {key: each for key, each in workload.given.items() if each != {}})
         cases += [{"name": workload.name, "given": given, "after": "1h", "expect": expect} for given in forms]
     Path("all.test.yaml").write_text(json.dumps({"rules": ["rules.json"], "namespace": "ml", "tests": cases}))
@@ -268,12 +275,12 @@ def test_a_ready_sibling_counts_for_both_while_the_jobs_status_lags(sim, ns, sib
     ns.create(b.owned_by(job, w.pod("sibling", sibling, labels={"job-name": "train"})))
     sim.run(5)
     assert not ns.get("Job", "train")["status"]["ready"]
-    [foretold] = [entry["outcome"] for entry in entries(sim, policies) if entry["cause"] == TYPO]
+    [predicted] = [entry["outcome"] for entry in entries(sim, policies) if entry["cause"] == TYPO]
 
     sim.start(policies=policies)
     sim.run(600)
 
-    assert foretold == ("report" if sibling_is_ready else "end")
+    assert predicted == ("report" if sibling_is_ready else "end")
     assert ended_objects(sim.network) == (set() if sibling_is_ready else {"job/train"})
     assert len(ns.events(reason="TriageReport")) == sibling_is_ready
 
@@ -290,3 +297,51 @@ def test_a_job_sets_skip_annotation_silences_a_report_for_both(sim, ns, skipped)
     sim.run(600)
 
     assert len(ns.events(reason="TriageReport")) == (not skipped)
+
+
+@pytest.mark.parametrize("member", [w.exits(0), w.healthy()], ids=["finished", "running"])
+def test_a_gang_with_nothing_left_to_end_is_neither_predicted_nor_audited_nor_listed_again(sim, ns, network, member):
+    rule, left = on("ExitCode", "FailGang"), member == w.healthy()
+    b.gang(ns, "one", pods={"culprit": w.exits(42), "member": member})
+    sim.run(5)
+    assert outcome(sim, [policy([rule], "ml")])[0] == ("end" if left else "none")
+    sim.start(rule | {"mode": "Audit"})
+    sim.run(5)
+    assert len(ns.events(reason="TriageAudit")) == left
+    sim.controllers[0].kill()
+
+    sim.start(rule)
+    sim.run(70)
+    began = sim.loop.time()
+    sim.run(400)
+
+    assert ended_objects(network) == ({"pod/member"} if left else set())
+    assert network.seen(asking("list", "pods"), since=began) == []
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_claim_that_exists_by_now_is_seen_by_both(sim, ns, exists):
+    policies = [policy([on("MissingVolumeClaim", after="0s")], "ml")]
+    ns.create(w.pod("train", b.missing_claim()))
+    sim.run(5)
+    sim.scheduler.placing.off()
+    ns.create(b.plain("PersistentVolumeClaim", "data" if exists else "other"))
+    assert outcome(sim, policies)[0] == ("none" if exists else "end")
+
+    sim.start(policies=policies)
+    sim.run(600)
+
+    assert ended_objects(sim.network) == (set() if exists else {"pod/train"})
+
+
+def test_a_dry_run_counts_only_the_ending_that_enforcing_would_make(sim, ns):
+    must = policy([on(TYPO, after="1m")], None, name="must", mandatory=True)
+    running = sim.start(policies=[policy([on(TYPO)], "ml", name="team"), must], dry_run=True)
+    ns.create(w.job("train", w.invalid_image()))
+    sim.run(600)
+
+    assert (
+        running.metric("triage_audit_endings_total")
+        == running.metric("triage_audit_endings_total", rule="team/rule-1")
+        == 1
+    )

@@ -216,3 +216,59 @@ def test_the_pods_of_one_owner_share_one_read_of_it_and_healthy_ones_cost_none(s
     sim.run(30)
 
     assert [request.name for request in network.seen(asking("get", "rayclusters"))] == ["stuck"]
+
+
+def test_an_operators_api_that_hangs_or_asks_us_to_wait_delays_no_other_namespace(sim, ns, network):
+    sim.start(on(TYPO), namespace_budget=0)
+    network.answer(asking("get", "rayclusters", "busy"), 429, retry_after=100)
+    network.delay(asking("get", "rayclusters", "slow"), 60)
+    for number in range(48):
+        chain(ns, f"{'slow' if number else 'busy'}-{number}", RAY_CLUSTER)
+    sim.run(1)
+    other = sim.namespace("etl")
+
+    other.create(w.job("train", w.invalid_image()))
+
+    assert other.wait_for_condition("Job", "train", "FailureTarget", timeout=3)
+    assert ns.wait_for_phase("slow-47", "Failed", timeout=20)
+
+
+def test_an_error_on_an_owner_that_no_rule_depends_on_stops_no_ending(sim, ns, network):
+    sim.start(under("Deployment", action="FailPod"))
+    network.answer(asking("get", "deployments"), 500)
+
+    assert ns.wait_for_phase(b.replica(ns, "Deployment", "web", w.invalid_image()), "Failed", timeout=5)
+
+
+def test_a_report_is_sent_without_the_right_to_read_the_job_set_but_nothing_is_ended(sim, ns, network):
+    sim.start(on(TYPO, "Report", labels={"only": "report"}), on(TYPO))
+    network.forbid("jobsets", "get")
+    b.child_job(ns, b.job_set(ns, "reported"), w.invalid_image(), labels={"only": "report"})
+    spared = b.child_job(ns, b.job_set(ns, "spared"), w.invalid_image())
+    sim.run(600)
+
+    assert len(ns.events("reported", "TriageReport")) == 1
+    assert_left_alone(ns, "Job", spared)
+
+
+@pytest.mark.parametrize(("named", "ends"), [("CronJob", False), ("Deployment", True)])
+def test_an_operators_cron_job_could_lie_above_its_job(sim, ns, network, named, ends):
+    sim.storage.install(volcano_job := Kind("batch.volcano.sh/v1alpha1", "Job", "jobs"))
+    sim.start(under(named), on(TYPO))
+    network.answer(lambda request: request.api_version == volcano_job.api_version and request.verb == "get", 403)
+    chain(ns, "worker", volcano_job)
+    sim.run(600)
+
+    assert is_ended(ns, "worker") is ends
+
+
+@pytest.mark.parametrize("adopted", [True, False])
+def test_the_last_look_sees_an_owner_that_was_adopted_a_moment_ago(sim, ns, adopted):
+    sim.start(under("RayJob"), on(TYPO, after="30s"))
+    pod = chain(ns, "worker", RAY_CLUSTER)
+    sim.run(25)
+    owners = b.owned_by(ns.create(b.custom(RAY_JOB, "late")), pod)["metadata"]["ownerReferences"]
+    ns.patch("RayCluster", "worker", {"metadata": {"ownerReferences": owners if adopted else []}})
+    sim.run(600)
+
+    assert is_ended(ns, "worker") is not adopted

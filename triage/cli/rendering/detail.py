@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 
 import click
 
@@ -69,8 +70,8 @@ def _paragraph(entry: Entry, group: Sequence[Entry], now: datetime, kubectl: str
     if entry.hint:
         yield _row("Hint", entry.hint)
     yield from _consequence(entry, now)
-    by_ending = {each.plans[0].ending.key: each for each in group if each.plans and each.plans[0].ending}
-    if ended := list(dict.fromkeys(name for each in by_ending.values() for name in each.ended_objects)):
+    endings = (each.plans[0].ending for each in group if each.effect and each.plans)
+    if ended := list(chain.from_iterable({each.key: each.objects for each in endings if each}.values())):
         yield _row("Ends", listed(ended, 20))
     if command := logs_command(entry, kubectl):
         yield _row("Logs", command)

@@ -8,7 +8,7 @@ import click
 from triage.cli.rendering.terminal import coloured
 from triage.explain.entries import Entry
 from triage.explain.wording import in_brief, span
-from triage.plan.model import Outcome
+from triage.plan import Outcome
 from triage.plurals import count
 from triage.text import printable
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.explain.cases.model import NOTHING, Case, Given, Suite
-from triage.plan.model import Outcome
+from triage.plan import Outcome
 from triage.policy.model import Action
 from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, MapOf, Place, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME

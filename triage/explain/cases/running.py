@@ -17,7 +17,7 @@ from triage.explain.policies import needs_labels
 from triage.explain.rule_trace import rule_trace
 from triage.explain.targets import Target, parse_targets
 from triage.objects import Job, Pod
-from triage.plan.model import Outcome
+from triage.plan import Outcome
 from triage.policy.library import Library
 from triage.policy.reading.problems import closest
 from triage.workloads import Snapshot, snapshot_of

@@ -1,8 +1,9 @@
 """Takes the steps of an ending, and reads what the plan needs in order to give the next ones."""
 
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
+
+from msgspec.structs import replace
 
 from triage.actions.gate import Gate
 from triage.kube.errors import ApiError, ChangedError, KubeError

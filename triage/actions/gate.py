@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from triage.actions.budgets import Budgets
 from triage.kube.client import Client
-from triage.kube.errors import KubeError, NotLeaderError, RefusedError
+from triage.kube.errors import KubeError, RefusedError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, Object, Pod
 from triage.plan import Hold, Outcome, Plan, Step, Write
@@ -78,4 +78,4 @@ class Gate:
     def check_may_write(self) -> None:
         """The client calls this at the last moment before it sends a write."""
         if self.dry_run or not self.leading():
-            raise NotLeaderError("this is a dry run" if self.dry_run else "this replica is not the leader")
+            raise RefusedError("this is a dry run" if self.dry_run else "this replica is not the leader")

@@ -26,6 +26,8 @@ _HELP = f"""Say what is wrong, the fix, and which rule would do what and when, o
 
 TYPE is one of {", ".join(TYPES)}. With no name, it prints a table of all that is wrong. It changes nothing.
 """
+_DUMP_HELP = "Read the output of `kubectl get pods,jobs,events -o json` or `-o yaml`, not a cluster; - for stdin."
+_FILE_OR_STDIN = click.Path(readable=False, allow_dash=True)
 
 
 def _time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
@@ -49,15 +51,7 @@ def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
 @click.option("--namespace", "-n", metavar="NS", help="By default the context's own, or all of a dump's.")
 @click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
 @click.option("--selector", "-l", default="", metavar="LABELS", help="A label selector, as for kubectl.")
-@click.option(
-    "--filename",
-    "-f",
-    "files",
-    type=click.Path(readable=False, allow_dash=True),
-    multiple=True,
-    metavar="FILE",
-    help="Read the output of `kubectl get pods,jobs,events -o json` or `-o yaml`, not a cluster; - for standard input.",
-)
+@click.option("--filename", "-f", "files", type=_FILE_OR_STDIN, multiple=True, metavar="FILE", help=_DUMP_HELP)
 @click.option("--rules", type=click.Path(readable=False), multiple=True, help="A policy file or folder to apply too.")
 @click.option("--now", callback=_time, metavar="TIME", help="Judge as at this time, such as 2026-01-31T12:00:00Z.")
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="By default, text.")

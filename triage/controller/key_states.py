@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TypeVar, cast
 
@@ -80,7 +80,7 @@ class KeyStates:
         state = self._states.pop(key)
         self._publish(state, key.partition("/")[0], [])
         if state.would_end and job:
-            self._store.track(job)
+            self._store.track(job.key, job, datetime.now(UTC))
             self[job.key].would_end += state.would_end
 
     def set_held(self, key: str, reason: str, at: datetime | None = None) -> None:

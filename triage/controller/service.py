@@ -59,13 +59,13 @@ class Service:
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        settings = self._settings
+        settings, on_error = self._settings, self._metrics.count_api_error
         access = Access(settings.kubeconfig, settings.context)
         async with contextlib.AsyncExitStack() as stack:
-            client = await stack.enter_async_context(Client(access, settings.requests_per_second, self._count_error))
+            client = await stack.enter_async_context(Client(access, settings.requests_per_second, on_error))
             if settings.leader_elect:
                 self._election = Election(
-                    await stack.enter_async_context(Client(access, on_error=self._count_error)),
+                    await stack.enter_async_context(Client(access, on_error=on_error)),
                     settings.lease_namespace or own_namespace() or client.default_namespace,
                     settings.lease_name,
                     f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}",
@@ -142,9 +142,6 @@ class Service:
     def _wake_all(self) -> None:
         self._store.wake_namespace(None)
         self._policies.wake()
-
-    def _count_error(self, status: int) -> None:
-        self._metrics.api_errors.labels(str(status)).inc()
 
     def _health(self) -> Health:
         return Health(

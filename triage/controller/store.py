@@ -98,7 +98,7 @@ class Store:
         before = _POD_DECODER.decode(tracked.stored) if tracked and isinstance(tracked.stored, bytes) else None
         if before and before.controller(Job) != pod.controller(Job):
             self._unlink(before)
-        tracked = self._track(key, msgspec.msgpack.encode(compact_pod(pod)), now)
+        tracked = self.track(key, msgspec.msgpack.encode(compact_pod(pod)), now)
         for evidence in evidence_in_update(before, pod, now, watched=watched):
             keep_latest(tracked.evidence, evidence)
         if owner := pod.controller(Job):
@@ -126,7 +126,7 @@ class Store:
         if before and _run(before) != _run(job) and (before.status.start_time or before.suspended):
             entry.resumed_at = now
         if attention:
-            self._track(key, entry.job, now)
+            self.track(key, entry.job, now)
         if before is None or _bearing_on_pods(before) != _bearing_on_pods(entry.job):
             for pod in entry.pods:
                 self._wake(pod)
@@ -160,7 +160,7 @@ class Store:
         self._early[key] = early = self._early.get(key, {})
         keep_latest(early, evidence)
         if evidence.topic is Topic.CREATE_FAILED and (entry := self._jobs.get(key)) and entry.job:
-            self._track(key, entry.job, now)
+            self.track(key, entry.job, now)
 
     def delete(self, key: str) -> None:
         """A pod or Job is gone from the cluster."""
@@ -174,15 +174,12 @@ class Store:
                 self._wake(pod)
             self._prune(key)
 
-    def track(self, job: Job) -> None:
-        self._track(job.key, job, datetime.now(UTC))
-
     def forget(self, key: str) -> None:
         if isinstance(subject := self.tracked.pop(key).subject, Pod):
             self._unlink(subject)
         self._prune(key)
 
-    def _track(self, key: str, stored: bytes | Job, now: datetime) -> Tracked:
+    def track(self, key: str, stored: bytes | Job, now: datetime) -> Tracked:
         if tracked := self.tracked.get(key):
             tracked.stored, tracked.updated_at, tracked.gone = stored, now, False
         else:

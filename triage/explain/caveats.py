@@ -20,7 +20,7 @@ def caveats(
     present = [entry.plans[0] for entry in entries if entry.plans]
     if not live and not members:
         yield _contents(explainer.inventory)
-    if not live and not explainer.inventory.has_events and any(map(_may_be_stuck, members)):
+    if not live and not explainer.inventory.events and any(map(_may_be_stuck, members)):
         yield "The dump has no events, so faults of volumes, sandboxes and refused pods do not show."
     if present and live:
         remedy = " To see what they would do, add --rules with a copy, such as pod-triage's rules/default.yaml."

@@ -133,7 +133,7 @@ class _ClusterReader:
             if await self._client.discovery.serves(resource):
                 async with self._if_allowed(resource):
                     await self._list(resource)
-        async with self._if_allowed(NAMESPACES, quietly=True):  # a policy that needs the labels says so itself
+        async with self._if_allowed(NAMESPACES):
             if self.namespace is None:
                 await self._list(NAMESPACES)
             elif found := await self._client.get(NAMESPACES, None, self.namespace):
@@ -158,9 +158,7 @@ class _ClusterReader:
             self._progress(f"Reading {resource.plural}: {count:,}")
 
     @asynccontextmanager
-    async def _if_allowed(
-        self, resource: Resource[Any], *, needed: bool = False, quietly: bool = False
-    ) -> AsyncIterator[None]:
+    async def _if_allowed(self, resource: Resource[Any], *, needed: bool = False) -> AsyncIterator[None]:
         try:
             yield
         except ApiError as error:
@@ -169,6 +167,6 @@ class _ClusterReader:
             if error.status != 403 or needed:
                 raise
             self.inventory.kinds[resource.kind] = f"you may not read {resource.plural}"
-            if not quietly:
+            if resource is not NAMESPACES:  # a policy that needs the labels says so itself
                 without = _WITHOUT.get(resource.plural, "so their state and verdicts do not show")
                 self.inventory.gaps.append(f"You may not read {resource.plural}, {without}.")

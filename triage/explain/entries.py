@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Pod
@@ -51,24 +52,13 @@ class Entry(Struct, frozen=True):
 
 def entry_of(plans: Sequence[Plan]) -> Entry:
     """Describe the plans for one diagnosis."""
-    plan = plans[0]
-    snapshot, pod, rule = plan.snapshot, plan.snapshot.pod, plan.match.rule if plan.match else None
-    return Entry(
-        snapshot.subject,
-        top_owner_name(snapshot),
-        plan.diagnosis,
-        plan.outcome,
-        pod,
-        pod.metadata.name if pod else None,
-        rule=rule.id if rule else None,
-        action=rule.action if rule else None,
-        mode=rule.mode if rule else None,
-        effect=plan.ending.effect if plan.ending and plan.outcome is Outcome.END else None,
-        due_at=plan.due_at,
-        note=_note(plan),
-        hint=rule.hint if rule else "",
-        plans=plans,
-    )
+    plan, snapshot, pod = plans[0], plans[0].snapshot, plans[0].snapshot.pod
+    entry = Entry(snapshot.subject, top_owner_name(snapshot), plan.diagnosis, plan.outcome, pod, plans=plans)
+    entry = replace(entry, pod_name=pod.metadata.name if pod else None, due_at=plan.due_at, note=_note(plan))
+    if plan.match is None:
+        return entry
+    rule, effect = plan.match.rule, plan.ending.effect if plan.ending and plan.outcome is Outcome.END else None
+    return replace(entry, rule=rule.id, action=rule.action, mode=rule.mode, hint=rule.hint, effect=effect)
 
 
 def top_owner_name(snapshot: Snapshot) -> str:

@@ -46,7 +46,7 @@ class Explainer:
                 job = self.inventory.controller_of(member) if isinstance(member, Pod) else None
                 if not (isinstance(job, Job) and job.successful):
                     ended[id(member)] = entry
-            elif isinstance(member, Job) or (isinstance(member, Pod) and not looks_healthy(member, self.now)):
+            elif not isinstance(member, JobGroup) and self._may_have_fault(member):
                 snapshot = snapshot_of(member, self.inventory)
                 plans = make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now)
                 present += (entry_of(list(some)) for _, some in groupby(plans, lambda plan: id(plan.diagnosis)))
@@ -82,6 +82,12 @@ class Explainer:
         if namespace not in self._scopes:
             self._scopes[namespace] = (self._unlabelled if labels is None else self.library).scope(namespace, labels)
         return self._scopes[namespace]
+
+    def _may_have_fault(self, member: Pod | Job) -> bool:
+        """A Job's own faults show only in its Events."""
+        if isinstance(member, Job):
+            return any(self.inventory.events_about(member))
+        return not looks_healthy(member, self.now)
 
     def _members(self, workload: Named) -> Iterator[Member]:
         if not isinstance(workload, CronJob):

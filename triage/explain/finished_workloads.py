@@ -54,14 +54,9 @@ def ended_entry(obj: Pod | Job | JobGroup, inventory: Inventory) -> Entry | None
     if pod and verdict.uid and pod.metadata.uid not in ("", verdict.uid):
         pod = None
     category = Category(verdict.category) if verdict.category in list(Category) else Category.UNKNOWN
-    diagnosis = diagnosis_of(
-        Classification(category, verdict.cause, verdict.fix),
-        verdict.reason,
-        verdict.evidence.removeprefix(f"exit code {verdict.exit_code}").removeprefix(": "),
-        verdict.time,
-        container=verdict.container,
-        exit_code=verdict.exit_code,
-    )
+    message = verdict.evidence.removeprefix(f"exit code {verdict.exit_code}").removeprefix(": ")
+    found, where = Classification(category, verdict.cause, verdict.fix), {"container": verdict.container}
+    diagnosis = diagnosis_of(found, verdict.reason, message, verdict.time, exit_code=verdict.exit_code, **where)
     entry = Entry(obj, _workload(obj, inventory), diagnosis, ENDED, pod, verdict.pod, verdict.rule, verdict.action)
     return replace(entry, mode=Mode.ENFORCE, effect=verdict.action, hint=verdict.hint, verdict=verdict)
 

@@ -26,11 +26,8 @@ class Target:
     name: str = ""  # empty for all of the kind
 
     def among(self, inventory: Inventory, namespace: str | None) -> list[Named]:
-        return [
-            obj
-            for (where, name), obj in inventory.all(self.kind).items()
-            if isinstance(obj, Named) and self.name in ("", name) and namespace in (None, where)
-        ]
+        found = (obj for (where, _), obj in inventory.all(self.kind).items() if namespace in (None, where))
+        return [obj for obj in found if isinstance(obj, Named) and self.name in ("", obj.metadata.name)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,6 @@ class RefusedError(Exception):
     """We ourselves did not send a write. The cluster never heard of it."""
 
 
-class NotLeaderError(RefusedError):
-    """This replica may no longer write."""
-
-
 class KubeError(Exception):
     """No usable answer. A write that fails this way may still have been carried out."""
 

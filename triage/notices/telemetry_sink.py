@@ -35,12 +35,6 @@ class TelemetrySink:
 
 def _fields(snapshot: Snapshot, verdict: Verdict) -> dict[str, str | None]:
     owner = snapshot.top_owner
-    return {
-        "namespace": snapshot.namespace,
-        "workload": f"{owner.kind}/{owner.name}",
-        "pod": verdict.pod,
-        "cause": verdict.cause,
-        "evidence": verdict.evidence,
-        "rule": verdict.rule,
-        "action": verdict.action.value,
-    }
+    where = {"namespace": snapshot.namespace, "workload": f"{owner.kind}/{owner.name}", "pod": verdict.pod}
+    why = {"cause": verdict.cause, "evidence": verdict.evidence, "rule": verdict.rule, "action": verdict.action.value}
+    return where | why

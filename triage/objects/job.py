@@ -1,11 +1,11 @@
 """Jobs, and the CronJobs that own them."""
 
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Generic
 
 import msgspec
 
-from triage.objects.meta import Condition, Meta, Object, Time, Wire, decode
+from triage.objects.meta import Condition, Meta, Object, T, Time, Wire, decode
 from triage.objects.pod import PodSpec
 
 NOTHING = msgspec.Raw(b"null")
@@ -32,17 +32,13 @@ class PodFailureRule(Wire, frozen=True):
     on_pod_conditions: tuple[Condition, ...] = ()
 
 
-class PodFailurePolicy(Wire, frozen=True):
-    rules: tuple[PodFailureRule, ...] = ()
+class Rules(Wire, Generic[T], frozen=True):
+    rules: tuple[T, ...] = ()
 
 
 class SuccessRule(Wire, frozen=True):
     succeeded_indexes: str = ""
     succeeded_count: int | None = None
-
-
-class SuccessPolicy(Wire, frozen=True):
-    rules: tuple[SuccessRule, ...] = ()
 
 
 class LabelSelector(Wire, frozen=True):
@@ -57,8 +53,8 @@ class JobSpec(Wire, frozen=True):
     managed_by: str = ""
     manual_selector: bool = False
     selector: LabelSelector = LabelSelector()
-    pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
-    success_policy: SuccessPolicy = SuccessPolicy()
+    pod_failure_policy: Rules[PodFailureRule] = Rules()
+    success_policy: Rules[SuccessRule] = Rules()
     template: msgspec.Raw = NOTHING  # decoded only for the few Jobs that have a fault
 
 

@@ -85,8 +85,10 @@ class Object(Wire, frozen=True):
     @property
     def owner(self) -> OwnerReference | None:
         """The controlling owner, or else the first."""
-        owners = self.metadata.owner_references
-        return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
+        for owner in (owners := self.metadata.owner_references):
+            if owner.controller:
+                return owner
+        return owners[0] if owners else None
 
     def controller(self, kind: type["Object"]) -> OwnerReference | None:
         """The controlling owner, if it is of this kind. An owner that only collects garbage does not count."""

@@ -1,9 +1,9 @@
 """The entry point: the plans for one pod or Job."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.diagnosis.diagnose import diagnose
@@ -44,8 +44,7 @@ def first_to_end(plans: list[Plan]) -> Plan | None:
     return widths[max(widths)] if widths else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Planner:
+class _Planner(Struct, frozen=True):
     snapshot: Snapshot
     scope: Scope
     protected: Set[str]

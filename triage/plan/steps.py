@@ -5,10 +5,10 @@ same code serves the first attempt, a retry, and a controller that has only just
 """
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.diagnosis.episodes import diagnosed_condition
@@ -34,24 +34,22 @@ class Write(Enum):
     NOTICE = auto()  # tell the owner of the ending
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     snapshot: Snapshot  # of the pod or Job that is being ended
     verdict: Verdict
     target: Object
     write: Write = Write.PATCH
     conditions: Sequence[Condition] = ()
-    annotations: Mapping[str, str] = field(default_factory=dict)
-    status: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = {}
+    status: Mapping[str, str] = {}
 
 
-@dataclass(slots=True)
-class Remaining:
+class Remaining(Struct):
     """The steps that can be taken now, in order. Then come `reads` and another plan, or a wait `until`, or nothing."""
 
-    before: list[Step] = field(default_factory=list)
-    members: list[list[Step]] = field(default_factory=list)  # each member's steps are tried even if another's fail
-    after: list[Step] = field(default_factory=list)
+    before: list[Step] = []
+    members: list[list[Step]] = []  # each member's steps are tried even if another's fail
+    after: list[Step] = []
     reads: tuple[Read, ...] = ()
     until: datetime | None = None
 
@@ -195,9 +193,8 @@ def _could_restart_wrongly(group: JobGroup, job: Job, effect: Action) -> bool:
     """Whether stopping the pod first could fail the Job in Kubernetes' words, and restart a group that should end."""
     if effect is Action.FAIL_JOB_SET:
         return group.state.may_restart
-    fails_by_itself = job.failed >= job.spec.backoff_limit or any(
-        rule.action in ("FailJob", "FailIndex") for rule in job.spec.pod_failure_policy.rules
-    )
+    has_fail_rule = any(rule.action in ("FailJob", "FailIndex") for rule in job.spec.pod_failure_policy.rules)
+    fails_by_itself = has_fail_rule or job.failed >= job.spec.backoff_limit
     return group.state.may_restart and group.state.has_failure_rules and fails_by_itself
 
 

@@ -1,8 +1,9 @@
 """Which rules match one diagnosis, in the order in which policies and annotations are tried."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from triage.diagnosis.model import Diagnosis
 from triage.policy.annotations import SKIP_RULE, abort_rules, opted_out
@@ -12,8 +13,7 @@ from triage.policy.model import Action, Mode, Rule
 from triage.workloads import Snapshot
 
 
-@dataclass(frozen=True, slots=True)
-class RuleMatch:
+class RuleMatch(Struct, frozen=True):
     diagnosis: Diagnosis
     rule: Rule
     mandatory: bool = False

@@ -92,6 +92,9 @@ class Metrics:
         if counter is self.would_end:  # "none recovered" must read 0, and increase() must see the first that does
             self.count(self.recovered, namespace, *labels, amount=0)
 
+    def count_api_error(self, status: int) -> None:
+        self.api_errors.labels(str(status)).inc()
+
     def forget_namespace(self, namespace: str) -> None:
         for counter, values in self._series.pop(namespace, ()):
             counter.remove(*values)

@@ -80,9 +80,8 @@ def _application(pod: Pod) -> str | None:
     """The YuniKorn or Spark application, by YuniKorn's own order of precedence."""
     labels, annotations = pod.metadata.labels, pod.metadata.annotations
     # Away from YuniKorn, `applicationId` is as likely a company's own label for unrelated pods.
-    on_yunikorn = pod.spec.scheduler_name == "yunikorn" or any(
-        key.startswith(_YUNIKORN) for key in labels | annotations
-    )
+    has_its_keys = any(key.startswith(_YUNIKORN) for key in labels | annotations)
+    on_yunikorn = pod.spec.scheduler_name == "yunikorn" or has_its_keys
     ids = (
         labels.get(f"{_YUNIKORN}app-id"),
         annotations.get(f"{_YUNIKORN}app-id"),

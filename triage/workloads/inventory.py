@@ -46,14 +46,14 @@ class Inventory:
         self.watched_evidence: dict[str, LatestEvidence] = {}  # by key
         self._typed: dict[type[Object], dict[Name, Any]] = defaultdict(dict)
         self._others: dict[tuple[str, Name], list[Object]] = defaultdict(list)  # API groups can share a kind's name
-        self._events: dict[Name, list[Event]] = defaultdict(list)
+        self.events: dict[Name, list[Event]] = defaultdict(list)
         self._derived: dict[Hashable, Any] = {}
 
     def add(self, obj: Object, kind: str = "") -> None:
         """`kind` is needed only for a plain Object. Of two versions of one object, the newer is kept."""
         self._derived.clear()
         if isinstance(obj, Event):
-            self._events[obj.metadata.namespace, obj.about.name or obj.about.uid].append(obj)
+            self.events[obj.metadata.namespace, obj.about.name or obj.about.uid].append(obj)
         elif type(obj) is not Object:
             objects = self._typed[type(obj)]
             if (old := objects.get(name_of(obj))) is None or _age(old) <= _age(obj):
@@ -114,13 +114,9 @@ class Inventory:
         """The oldest first."""
         return sorted(self._owned(Job, owner), key=lambda job: (job.created, job.metadata.name))
 
-    @property
-    def has_events(self) -> bool:
-        return bool(self._events)
-
     def events_about(self, obj: Object) -> Iterator[Event]:
         namespace, uid = obj.metadata.namespace, obj.metadata.uid
-        for event in (*self._events.get(name_of(obj), ()), *self._events.get((namespace, uid), ())):
+        for event in (*self.events.get(name_of(obj), ()), *self.events.get((namespace, uid), ())):
             about = event.about
             if uid and about.uid:
                 if about.uid == uid:
@@ -130,7 +126,7 @@ class Inventory:
 
     def evidence_about(self, obj: Object) -> LatestEvidence:
         watched = self.watched_evidence.get(obj.key, {})
-        return latest_evidence(self.events_about(obj), watched) if self._events else watched
+        return latest_evidence(self.events_about(obj), watched) if self.events else watched
 
     def _owned(self, type_: type[Typed], owner: Object) -> list[Typed]:
         def by_owner() -> dict[Name, list[Typed]]:

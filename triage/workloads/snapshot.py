@@ -1,9 +1,9 @@
 """A snapshot: one pod or Job with its owners and evidence. This is the only walk up an owner chain."""
 
-from dataclasses import dataclass, field
 from types import UnionType
 from typing import TypeVar
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from triage.objects import CronJob, Job, Meta, Object, OwnerReference, Pod
@@ -19,8 +19,7 @@ T = TypeVar("T", bound=Object)
 LONGEST_CHAIN = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """The subject is a pod, or a Job that cannot create pods."""
 
     subject: Pod | Job

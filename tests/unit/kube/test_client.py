@@ -10,7 +10,7 @@ from aiohttp.test_utils import RawTestServer
 
 from tests.unit.kube.scripted import hang, page, pod, reply, stream
 from triage.kube.client import LONGEST_RETRY_AFTER, Client
-from triage.kube.errors import ApiError, ChangedError, KubeError, NotLeaderError
+from triage.kube.errors import ApiError, ChangedError, KubeError, RefusedError
 from triage.kube.listing import Query, items
 from triage.kube.resources import PODS
 
@@ -105,13 +105,13 @@ async def test_the_guard_is_asked_after_the_wait_and_can_stop_the_write(server, 
 
     def guard():
         if not leading:
-            raise NotLeaderError
+            raise RefusedError
 
     await send(client)
     write = asyncio.create_task(send(client, "PATCH", guard=guard))
     await asyncio.sleep(0)
     leading = False
-    with pytest.raises(NotLeaderError):
+    with pytest.raises(RefusedError):
         await write
     assert len(server.requests) == 1
 

@@ -1,8 +1,7 @@
 """In each case the episode began at 0 s and the rule waits 100 s, unless it says otherwise."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from tests.unit import builders as b
 from tests.unit.builders import at, condition, event, exited, pod, running, snapshot, status, waiting

@@ -21,9 +21,7 @@ from triage.policy.annotations import abort_rules
 from triage.text import printable
 
 
-def detail(
-    workload: Named, entries: Sequence[Entry], explainer: Explainer, kubectl: str, verbose: bool
-) -> Iterator[str]:
+def detail(workload: Named, entries: list[Entry], explainer: Explainer, kubectl: str, verbose: bool) -> Iterator[str]:
     metadata, now = workload.metadata, explainer.now
     name = "/".join(filter(None, (metadata.namespace, metadata.name)))
     line = f"{workload.KIND} {name} {status_line(workload, explainer.inventory, now)}."

@@ -1,6 +1,6 @@
 """What `triage explain` prints when no workload is named."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from triage.cli.rendering.detail import alike
 from triage.cli.rendering.table import preview, table
@@ -14,17 +14,12 @@ from triage.workloads import name_of
 
 
 def overview(
-    members: Sequence[Member],
-    entries: Sequence[Entry],
-    explainer: Explainer,
-    namespace: str | None,
-    kubectl: str,
-    verbose: bool,
+    members: list[Member], entries: list[Entry], explainer: Explainer, where: str | None, kubectl: str, verbose: bool
 ) -> Iterator[str]:
     jobs = [each for each in members if isinstance(each, Job)]
     if not entries:
         pods = sum(isinstance(each, Pod) for each in members)
-        place = f" in namespace {namespace}" if namespace else ""
+        place = f" in namespace {where}" if where else ""
         yield printable(f"Nothing is stuck among {count(pods, 'pod')} and {count(len(jobs), 'Job')}{place}.")
     else:
         yield from table(entries, explainer.now)
@@ -33,14 +28,14 @@ def overview(
         yield ""
         if explainer.library.good and any(entry.plans for entry in entries):
             yield from preview(entries, explainer.now)
-    told = {id(entry.subject) for entry in entries}
-    failed = [job for job in jobs if failure_of(job) and id(job) not in told]
+    covered = {id(entry.subject) for entry in entries}
+    failed = [job for job in jobs if failure_of(job) and id(job) not in covered]
     suspended = [job for job in jobs if job.suspended and not job.decided]
     spread = len({each.metadata.namespace for each in members}) > 1
     for state, some in (("Failed with no verdict", failed), ("Suspended", suspended)):
         if some:
             newest = map(name_of, sorted(some, key=lambda job: job.created, reverse=True))
-            names = [f"job/{name} in {where}" if spread else f"job/{name}" for where, name in newest]
+            names = [f"job/{name} in {namespace}" if spread else f"job/{name}" for namespace, name in newest]
             yield printable(f"{state}: {listed(names, 5)}.")
     if (entries and not verbose) or failed:
         yield "Name one, as job/NAME or pod/NAME, to see Kubernetes' message and the fix."

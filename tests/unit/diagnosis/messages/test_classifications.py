@@ -61,7 +61,7 @@ def test_the_image_comes_from_the_message_when_the_pod_gives_none():
     assert classify(Stage.IMAGE, "ErrImagePull", 'Failed to pull image "b:2": denied', Names()).subject == "b:2"
 
 
-def test_an_outage_keeps_one_finding():
+def test_an_outage_keeps_one_classification():
     messages = ("429 Too Many Requests", "503 Service Unavailable", "i/o timeout", "pull QPS exceeded")
     assert len({classify(Stage.IMAGE, "ErrImagePull", message, NAMES) for message in messages}) == 1
 

@@ -25,7 +25,7 @@ _WAITS_BY_DESIGN = ("Gated", "Queued")
 
 @dataclass(slots=True)
 class KeyState:
-    clocks: dict[str, datetime] | None = None  # by episode, and None until the first reconcile
+    clocks: tuple[tuple[str, datetime], ...] | None = None  # each episode with its start, and None until the first reconcile
     counted: tuple[str, ...] = ()  # the episodes that the metrics know of
     stuck: Stuck | None = None
     sightings: tuple[Sighting, ...] = ()
@@ -50,8 +50,8 @@ class KeyStates:
 
     def clocks(self, key: str, job: Job | None) -> Clocks:
         state = self[key]
-        of_job, resumed_at = self._store.job_clocks(job)
-        return Clocks(self._started, state.clocks, of_job, resumed_at, state.held_at)
+        own = None if state.clocks is None else dict(state.clocks)
+        return Clocks(self._started, own, *self._store.job_clocks(job), state.held_at)
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
@@ -59,7 +59,7 @@ class KeyStates:
         diagnoses = [plan.diagnosis for plan in plans if plan.decides]
         if self._gate.leading():
             self._count(state, snapshot, diagnoses, now)
-        state.clocks = {_shared(each.episode): each.since for each in diagnoses}
+        state.clocks = tuple((_shared(each.episode), each.since) for each in diagnoses)
         state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
         for each in diagnoses:
             if each.by_new_pod and snapshot.job:

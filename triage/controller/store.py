@@ -37,7 +37,7 @@ class Tracked:
 @dataclass(slots=True)
 class _JobEntry:
     job: Job | None = None
-    pods: set[str] = field(default_factory=set)  # those that are tracked
+    pods: dict[str, None] = field(default_factory=dict)  # those that are tracked; a set would take more memory
     clocks: dict[str, datetime] = field(default_factory=dict)  # episodes that go on from one failed pod to the next
     recovered_at: datetime = EPOCH
     resumed_at: datetime = EPOCH
@@ -102,7 +102,7 @@ class Store:
         for evidence in evidence_in_update(before, pod, now, watched=watched):
             keep_latest(tracked.evidence, evidence)
         if owner := pod.controller(Job):
-            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods.add(key)
+            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods[key] = None
 
     def expiry(self, pod: Pod, now: datetime) -> datetime | None:
         """When a failed pod stops mattering, and `now` if it already has. None for any other pod."""
@@ -194,7 +194,7 @@ class Store:
 
     def _unlink(self, pod: Pod) -> None:
         if (owner := pod.controller(Job)) and (entry := self._jobs.get(key := pod.key_of(owner.uid))):
-            entry.pods.discard(pod.key)
+            entry.pods.pop(pod.key, None)
             self._prune(key)
 
     def _prune(self, key: str) -> None:

@@ -19,7 +19,7 @@ from triage.workloads import Inventory, Read, Snapshot, kind_of, snapshot_of
 OWNERS_GOOD_FOR = 60.0
 # An answer this old still counts as live. That an owner is gone lets an ending go ahead, so it must be that fresh.
 FRESH_FOR = 1.0
-# A worker waits this long for an operator's API, which may hang. The read goes on, and its answer is used next time.
+# A worker waits this long for an operator's API, which may hang. The read then goes on in the background.
 OWNER_PATIENCE = 2.0
 
 # An owner's identity and owners, or None if it is gone, or why it cannot be read.

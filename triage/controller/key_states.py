@@ -25,7 +25,7 @@ _WAITS_BY_DESIGN = ("Gated", "Queued")
 
 @dataclass(slots=True)
 class KeyState:
-    clocks: tuple[tuple[str, datetime], ...] | None = None  # each episode with its start, and None until the first reconcile
+    clocks: tuple[tuple[str, datetime], ...] | None = None  # each episode with its start; None on first sight
     counted: tuple[str, ...] = ()  # the episodes that the metrics know of
     stuck: Stuck | None = None
     sightings: tuple[Sighting, ...] = ()

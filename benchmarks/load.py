@@ -12,7 +12,7 @@ import msgspec
 from benchmarks import samples
 from testcluster.api import Json
 from testcluster.cluster import Cluster
-from triage.controller.workers import WORKERS
+from triage.controller.queue import WORKERS_PER_NAMESPACE
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ async def connected(cluster: Cluster, token: str | None = None) -> AsyncIterator
 
 
 async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -> None:
-    """As many at a time as the controller has workers."""
+    """As many at a time as the controller has workers for one namespace."""
     shared = iter(items)
 
     async def worker() -> None:
@@ -59,5 +59,5 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]]) -
             await work(item)
 
     async with asyncio.TaskGroup() as tasks:
-        for _ in range(WORKERS):
+        for _ in range(WORKERS_PER_NAMESPACE):
             tasks.create_task(worker())

@@ -111,14 +111,15 @@ def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: A
     # The Kubernetes client takes half a second to import, which `triage --help` should not pay.
     import uvloop
 
-    from triage.controller.service import Service
+    from triage.controller.forced_exit import exit_within
+    from triage.controller.service import STOP_SECONDS, Service
     from triage.kube.errors import CredentialsError
     from triage.telemetry.logs import configure_logs
 
     configure_logs(log_format, log_level)
     log_problems(errors)
     try:
-        uvloop.run(Service(settings, library, files).run())
+        uvloop.run(Service(settings, library, files).run(lambda: exit_within(STOP_SECONDS)))
     except CredentialsError as error:
         raise click.ClickException(str(error)) from error
     except OSError as error:

@@ -1,6 +1,5 @@
 """Keeps the library in step with the TriagePolicy and ClusterTriagePolicy resources, and reports back on each."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ import structlog
 
 from triage.controller.policy_files import log_problems
 from triage.controller.queue import WorkQueue
+from triage.controller.tasks import work_through
 from triage.kube.client import Client
 from triage.kube.errors import ChangedError, KubeError
 from triage.kube.pacing import backoff
@@ -43,7 +43,8 @@ class PolicyResources:
         self._keys: dict[str, str] = {}  # by source
         self._uncounted: set[str] = set()  # namespaces whose rules have changed since they were last counted
         self._overfull: set[str] = set()
-        self._queue = WorkQueue()
+        self._queue = WorkQueue(per_namespace=1)
+        self._failures: dict[str, int] = {}  # in a row, for each namespace whose last status could not be written
 
     def namespaced_keys(self) -> list[str]:
         return [key for key, known in self._known.items() if known.metadata.namespace]
@@ -95,25 +96,24 @@ class PolicyResources:
 
     async def run(self) -> None:
         """Write the status of each policy whose status is out of date."""
-        failures = 0
-        while True:
-            key, again = await self._queue.take(), None
-            self._recount(key.partition("/")[0])
-            try:
-                known = self._known.get(key)
-                if known and known.unread and not self._library.overfull(known.metadata.namespace):
-                    await self._read_again(key, known)
-                elif known and self._may_write():
-                    await self._write_status(known)
-                failures = 0
-            except ChangedError:
-                pass  # the watch will bring the newer version
-            except KubeError as error:
-                failures += 1
-                again = backoff(failures, 300)
-                log.warning("cannot write a policy's status", error=str(error))
-            self._queue.done(key, again)
-            await asyncio.sleep(0)  # most keys need no request, and thousands of them must not starve the watches
+        await work_through(self._queue, self._work)
+
+    async def _work(self, key: str) -> None:
+        namespace, again = key.partition("/")[0], None
+        self._recount(namespace)
+        failures = self._failures.pop(namespace, 0) + 1
+        try:
+            known = self._known.get(key)
+            if known and known.unread and not self._library.overfull(namespace):
+                await self._read_again(key, known)
+            elif known and self._may_write():
+                await self._write_status(known)
+        except ChangedError:
+            pass  # the watch will bring the newer version
+        except KubeError as error:
+            self._failures[namespace], again = failures, max(backoff(failures, 300), error.retry_after)
+            log.warning("cannot write a policy's status", error=str(error))
+        self._queue.done(key, again)
 
     def _changed(self, key: str, namespace: str) -> None:
         if namespace:

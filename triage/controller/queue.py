@@ -1,18 +1,30 @@
 """The work queue. A key is `namespace/uid`; it waits once however often it is added, and has one worker at a time."""
 
 import asyncio
-from collections import deque
+import math
+from collections import Counter, deque
+
+# What a namespace gets when no other is busy. More would not end its workloads any faster.
+WORKERS_PER_NAMESPACE = 16
+# Each may have a request open, and by default the API server serves about 250 at once for all service accounts.
+WORKERS = 128
 
 
 class WorkQueue:
-    """Namespaces take turns, so that one team's thousands of pods do not delay another's one."""
+    """Namespaces take turns, so that one team's thousands of pods do not delay another's one.
 
-    def __init__(self) -> None:
+    The busy namespaces divide `per_namespace` workers among them, and each gets at least one. A namespace whose
+    requests hang therefore keeps only its own keys waiting.
+    """
+
+    def __init__(self, per_namespace: int = WORKERS_PER_NAMESPACE) -> None:
+        self._per_namespace = per_namespace
         self._waiting: dict[str, deque[str]] = {}  # by namespace, in the order of their turns
         self._queued: set[str] = set()
         self._working: set[str] = set()
+        self._workers: Counter[str] = Counter()  # of each namespace that has any
         self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._available = asyncio.Semaphore(0)
+        self._changed = asyncio.Event()
 
     def __len__(self) -> int:
         return len(self._queued)
@@ -24,26 +36,40 @@ class WorkQueue:
                 self._line_up(key)
 
     async def take(self) -> str:
-        """Wait for a key. The caller must hand it back with `done`."""
-        await self._available.acquire()
-        namespace = next(iter(self._waiting))
+        """Wait for a key whose namespace may have one more worker. The caller must hand it back with `done`."""
+        while (namespace := self._next_namespace()) is None:
+            self._changed.clear()
+            await self._changed.wait()
         keys = self._waiting.pop(namespace)
         key = keys.popleft()
         if keys:
             self._waiting[namespace] = keys
         self._queued.remove(key)
         self._working.add(key)
+        self._workers[namespace] += 1
         if timer := self._timers.pop(key, None):
             timer.cancel()
         return key
 
     def done(self, key: str, again_in: float | None = None) -> None:
+        namespace = key.partition("/")[0]
         self._working.remove(key)
+        self._workers[namespace] -= 1
+        if not self._workers[namespace]:
+            del self._workers[namespace]
         if key in self._queued:
             self._line_up(key)
         elif again_in is not None:
             self._timers[key] = asyncio.get_running_loop().call_later(again_in, self.add, key)
+        if self._waiting:
+            self._changed.set()
+
+    def _next_namespace(self) -> str | None:
+        if len(self._working) >= WORKERS:
+            return None
+        share = math.ceil(self._per_namespace / max(1, len(self._workers)))
+        return next((namespace for namespace in self._waiting if self._workers[namespace] < share), None)
 
     def _line_up(self, key: str) -> None:
         self._waiting.setdefault(key.partition("/")[0], deque()).append(key)
-        self._available.release()
+        self._changed.set()

@@ -5,7 +5,7 @@ import contextlib
 import signal
 import socket
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -43,6 +43,11 @@ from triage.policy.library import Library
 from triage.telemetry.metrics import Health, Metrics
 from triage.telemetry.server import serving
 
+# From SIGTERM until the process has ended. An ending that is cut off is finished by the next controller.
+STOP_SECONDS = 5
+_DRAIN_SECONDS = 3  # of those, for the work in hand
+_RESIGN_SECONDS = 1
+
 log = structlog.get_logger()
 
 
@@ -54,11 +59,16 @@ class Service:
         self._store = Store(self._queue.add)
         self._election: Election | None = None
 
-    async def run(self) -> None:
-        """Return on SIGTERM or SIGINT. If any task dies, so does the process."""
+    async def run(self, on_signal: Callable[[], None] = lambda: None) -> None:
+        """Return on SIGTERM or SIGINT, which `on_signal` hears at once. If any task dies, so does the process."""
         stop = asyncio.Event()
+
+        def begin_to_stop() -> None:
+            stop.set()
+            on_signal()
+
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            asyncio.get_running_loop().add_signal_handler(number, begin_to_stop)
         settings, on_error = self._settings, self._metrics.count_api_error
         access = Access(settings.kubeconfig, settings.context)
         async with contextlib.AsyncExitStack() as stack:
@@ -78,7 +88,7 @@ class Service:
             log.info("started", server=client.server, port=port, dry_run=settings.dry_run)
             await self._run_until(stop)
             if self._election:
-                await self._election.resign()
+                await self._election.resign(_RESIGN_SECONDS)
         log.info("stopped")
 
     def _assemble(self, client: Client) -> None:
@@ -128,7 +138,7 @@ class Service:
             if self._settings.rules:
                 tasks.append(group.create_task(vital(partial(self._files.run, self._wake_all))))
             await stop.wait()
-            await self._workers.drain()
+            await self._workers.drain(_DRAIN_SECONDS)
             for task in tasks:
                 task.cancel()
 

@@ -1,7 +1,10 @@
-"""Tasks that must last as long as the process."""
+"""Starting and stopping the controller's tasks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
+
+from triage.controller.queue import WorkQueue
 
 
 async def vital(run: Callable[[], Awaitable[None]]) -> None:
@@ -12,3 +15,20 @@ async def vital(run: Callable[[], Awaitable[None]]) -> None:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         raise RuntimeError("a task was cancelled by something that it waited for") from error
+
+
+async def work_through(queue: WorkQueue, work: Callable[[str], Awaitable[None]]) -> None:
+    """Run `work` in a task of its own for each key that the queue gives, until this is cancelled or `work` raises."""
+    running: set[asyncio.Task[None]] = set()
+    async with asyncio.TaskGroup() as group:
+        try:
+            while True:
+                task = group.create_task(vital(partial(work, await queue.take())))
+                running.add(task)
+                task.add_done_callback(running.discard)
+        finally:
+            # One cancellation is not enough for a task that makes another request in a `finally`.
+            while running:
+                for task in running:
+                    task.cancel()
+                await asyncio.wait(running, timeout=0.01)

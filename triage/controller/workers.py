@@ -7,15 +7,13 @@ from datetime import UTC, datetime
 
 import structlog
 
-from triage.controller.queue import WorkQueue
+from triage.controller.queue import WORKERS, WorkQueue
 from triage.controller.reconcile import Reconciler
 from triage.controller.store import Store, Tracked
-from triage.controller.tasks import vital
+from triage.controller.tasks import work_through
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.kube.pacing import backoff
 
-WORKERS = 16
-DRAIN_SECONDS = 5  # an ending that is cut off is finished by the next controller, so this need not be long
 STALLED_SECONDS = 900
 
 log = structlog.get_logger()
@@ -31,34 +29,29 @@ class Workers:
         self._idle.set()
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            for _ in range(WORKERS):
-                tasks.create_task(vital(self._work))
+        await work_through(self._queue, self._work)
 
-    async def drain(self) -> None:
-        """Take no more keys, and give those in hand a moment to finish."""
+    async def drain(self, seconds: float) -> None:
+        """Take no more keys, and give those in hand this long to finish."""
         self._draining = True
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), DRAIN_SECONDS)
+            await asyncio.wait_for(self._idle.wait(), seconds)
 
     def trouble(self) -> str:
         """For /healthz."""
         stalled = [since for since in self._busy_since.values() if time.monotonic() - since > STALLED_SECONDS]
         return "every worker is stalled" if len(stalled) == WORKERS else ""
 
-    async def _work(self) -> None:
-        while True:
-            key = await self._queue.take()
-            if self._draining:
-                return
-            self._busy_since[key] = time.monotonic()
-            self._idle.clear()
-            tracked = self._store.tracked.get(key)
-            self._queue.done(key, await self._reconcile(key, tracked) if tracked else None)
-            del self._busy_since[key]
-            if not self._busy_since:
-                self._idle.set()
-            await asyncio.sleep(0)  # most keys need no request, and a long queue must not starve the watches
+    async def _work(self, key: str) -> None:
+        if self._draining:
+            return
+        self._busy_since[key] = time.monotonic()
+        self._idle.clear()
+        tracked = self._store.tracked.get(key)
+        self._queue.done(key, await self._reconcile(key, tracked) if tracked else None)
+        del self._busy_since[key]
+        if not self._busy_since:
+            self._idle.set()
 
     async def _reconcile(self, key: str, tracked: Tracked) -> float | None:
         """Return the seconds until the next look."""

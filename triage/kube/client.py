@@ -17,9 +17,9 @@ from triage.kube.credentials import Access, Credentials
 from triage.kube.discovery import Discovery
 from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
 from triage.kube.nesting import decode_deep
-from triage.kube.pacing import RateLimit
+from triage.kube.pacing import CLUSTER, RateLimit
 from triage.kube.proxies import proxy_for
-from triage.kube.resources import Resource
+from triage.kube.resources import Resource, namespace_in
 from triage.text import printable
 
 T = TypeVar("T")
@@ -30,6 +30,7 @@ _LONGEST_REFUSAL = 2**16
 
 
 class _Status(msgspec.Struct):
+    kind: str = ""
     message: str = ""
 
 
@@ -93,16 +94,19 @@ class Client:
         timeout: aiohttp.ClientTimeout = REQUEST_TIMEOUT,
         guard: Callable[[], None] = lambda: None,
         optional: bool = False,
+        on_behalf_of: str | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response, or raise KubeError. `guard` may raise at the last moment before sending.
 
         An `optional` request is one that we can do without. Its 403 is no error, and its Retry-After holds no other.
+        `on_behalf_of` is the namespace whose share of the request limit it uses, by default the one in the path.
         """
+        namespace = namespace_in(path) if on_behalf_of is None else on_behalf_of
         target = f"{path}?{urlencode(query)}" if query else path
         data = None if body is None else msgspec.json.encode(body)
         try:
             for last_try in (False, True):
-                await self._wait_for_turn(method, watch="watch" in (query or ()))
+                await self._wait_for_turn(method, namespace, watch="watch" in (query or ()))
                 if (credentials := self._credentials).good_until <= datetime.now(UTC):
                     credentials = await self._renew(credentials)
                 guard()
@@ -112,7 +116,7 @@ class Client:
                         await self._renew(credentials)
                         continue
                     if response.status >= 300:
-                        raise await self._refusal(response, optional)
+                        raise await self._refusal(response, namespace, optional)
                     yield response
                     return
         except (aiohttp.ClientError, OSError) as error:
@@ -135,16 +139,14 @@ class Client:
             for old in unused:
                 await old.close()
 
-    async def _wait_for_turn(self, method: str, *, watch: bool) -> None:
+    async def _wait_for_turn(self, method: str, namespace: str, *, watch: bool) -> None:
         if watch:  # watches pace themselves, and one that stood in line would leave us blind
-            await self._limit.wait_out_hold()
+            await self._limit.wait_out_hold(CLUSTER)
         elif method == "GET":
-            await self._limit.wait()
-        else:
-            # A write rests on what was read just before it. It goes first, and rather fails than is sent late.
-            await self._limit.wait_at_front()
-            if left := self._limit.held_for:
-                raise ApiError(429, "not sent, since the cluster has asked us to wait", left)
+            await self._limit.wait_to_read(namespace)
+        elif left := await self._limit.wait_to_write(namespace):
+            # A write rests on what was read just before it, so it rather fails than is sent late.
+            raise ApiError(429, "not sent, since the cluster has asked us to wait", left)
 
     async def _send(
         self, method: str, target: str, data: bytes | None, content_type: str, timeout: aiohttp.ClientTimeout
@@ -165,21 +167,25 @@ class Client:
             read_bufsize=2**17,
         )
 
-    async def _refusal(self, response: aiohttp.ClientResponse, optional: bool) -> ApiError:
+    async def _refusal(self, response: aiohttp.ClientResponse, namespace: str, optional: bool) -> ApiError:
         status, data = response.status, b""
         while len(data) < _LONGEST_REFUSAL and (chunk := await response.content.readany()):
             data += chunk
         try:
-            message = decode_deep(data, _Status).message
+            answer = decode_deep(data, _Status)
         except ValueError:
-            message = data.decode(errors="replace")
+            answer = _Status(message=data.decode(errors="replace"))
+        message = answer.message
         if status in (404, 409):  # expected outcomes of working on live objects, so not counted as errors
             return ChangedError(status, printable(message or response.reason or ""))
         if status == 401:
             message = "the credentials are not accepted, and may have expired"
         header = response.headers.get("Retry-After", "")
         retry_after = min(float(header), LONGEST_RETRY_AFTER) if header.isdecimal() else float(status == 429)
-        self._limit.hold(0 if optional else retry_after)
+        if retry_after and not optional:
+            # A namespace's webhook can choose the code and the Retry-After, but its refusal always comes as a Status.
+            # The API server's flow control answers in plain text.
+            self._limit.hold(namespace if answer.kind == "Status" else CLUSTER, retry_after)
         if not (optional and status == 403):
             self._on_error(status)
         return ApiError(status, printable(f"the cluster answered {status}: {message or response.reason}"), retry_after)

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from triage.kube.errors import ChangedError
+from triage.kube.pacing import CLUSTER
 from triage.kube.resources import Resource, group_path
 from triage.objects import Object, OwnerReference
 from triage.objects.meta import Wire
@@ -39,38 +40,38 @@ class Discovery:
     def __init__(self, request: Callable[..., Awaitable[_Answer]]) -> None:
         self._request = request
         self._answers: Recent[str, tuple[float, _Answer]] = Recent(256)  # by path, with when we learnt each
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def serves(self, resource: Resource[Any], max_age: float = 0) -> bool:
         """An answer about the resource's API group that is at most `max_age` seconds old will do."""
-        served = (await self._ask(group_path(resource.api_version), max_age, optional=False)).resources
+        served = (await self._ask(group_path(resource.api_version), CLUSTER, max_age, optional=False)).resources
         return any(each.name == resource.plural for each in served)
 
-    async def resource_of(self, owner: OwnerReference, max_age: float) -> Resource[Object] | None:
+    async def resource_of(self, owner: OwnerReference, namespace: str, max_age: float) -> Resource[Object] | None:
         """None if the cluster has no such kind. A reference can outlive the version that it names."""
         if not _API_VERSION.fullmatch(owner.api_version):
             return None
-        if (found := await self._in_version(owner.api_version, owner.kind, max_age)) or not owner.group:
+        if (found := await self._in_version(owner.api_version, owner.kind, namespace, max_age)) or not owner.group:
             return found
-        for version in (await self._ask(group_path(owner.group), max_age)).versions:
-            if found := await self._in_version(version.group_version, owner.kind, max_age):
+        for version in (await self._ask(group_path(owner.group), namespace, max_age)).versions:
+            if found := await self._in_version(version.group_version, owner.kind, namespace, max_age):
                 return found
         return None
 
-    async def _in_version(self, api_version: str, kind: str, max_age: float) -> Resource[Object] | None:
-        for each in (await self._ask(group_path(api_version), max_age)).resources:
+    async def _in_version(self, api_version: str, kind: str, namespace: str, max_age: float) -> Resource[Object] | None:
+        for each in (await self._ask(group_path(api_version), namespace, max_age)).resources:
             if each.kind == kind and "/" not in each.name:  # a subresource has its parent's kind
                 return Resource(api_version, kind, each.name, Object, each.namespaced)
         return None
 
-    async def _ask(self, path: str, max_age: float, *, optional: bool = True) -> _Answer:
-        """Callers that ask about one path at the same time share a request. A slow group delays no other."""
+    async def _ask(self, path: str, namespace: str, max_age: float, *, optional: bool = True) -> _Answer:
+        """A namespace's callers share a request for one path. A slow group or a busy namespace delays no other."""
         oldest = time.monotonic() - max_age
-        async with self._locks.setdefault(path, asyncio.Lock()):
+        async with self._locks.setdefault((path, namespace), asyncio.Lock()):
             answered, answer = self._answers.get(path, (-math.inf, _Answer()))
             if answered < oldest:
                 try:
-                    answer = await self._request(_Answer, "GET", path, optional=optional)
+                    answer = await self._request(_Answer, "GET", path, optional=optional, on_behalf_of=namespace)
                 except ChangedError:
                     answer = _Answer()
                 self._answers[path] = time.monotonic(), answer

@@ -55,12 +55,12 @@ class Election:
                 on_change()
             await asyncio.sleep(period if self.leading else period / 2)
 
-    async def resign(self) -> None:
+    async def resign(self, seconds: float) -> None:
         """Let the standby take over at once. Call it only when no more writes can follow."""
         if self.leading and self._lease:
             self._leading_until = 0.0
             with contextlib.suppress(KubeError, TimeoutError):
-                async with asyncio.timeout(2):
+                async with asyncio.timeout(seconds):
                     lease = await self._client.get(LEASES, self._namespace, self._name)
                     if lease and lease["spec"].get("holderIdentity") == self._identity:
                         await self._write(lease, {"holderIdentity": ""})

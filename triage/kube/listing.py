@@ -9,6 +9,7 @@ import msgspec
 from triage.kube.client import Client
 from triage.kube.errors import KubeError
 from triage.kube.nesting import decode_deep
+from triage.kube.pacing import CLUSTER
 from triage.kube.resources import Resource
 
 T = TypeVar("T")
@@ -44,12 +45,14 @@ class Query(Generic[T]):
         return {key: value for key, value in (("fieldSelector", self.fields), ("labelSelector", self.labels)) if value}
 
 
-async def pages(client: Client, query: Query[T]) -> AsyncIterator[tuple[list[msgspec.Raw], str]]:
+async def pages(
+    client: Client, query: Query[T], on_behalf_of: str | None = None
+) -> AsyncIterator[tuple[list[msgspec.Raw], str]]:
     """Yield each page's undecoded items, with the list's resourceVersion."""
     token = ""
     while True:
         parameters = {**query.selectors, "limit": str(PAGE_SIZE)} | ({"continue": token} if token else {})
-        page = await client.request(_List, "GET", query.path, query=parameters)
+        page = await client.request(_List, "GET", query.path, query=parameters, on_behalf_of=on_behalf_of)
         yield page.items or [], page.metadata.version
         if not (token := page.metadata.token):
             return
@@ -58,7 +61,8 @@ async def pages(client: Client, query: Query[T]) -> AsyncIterator[tuple[list[msg
 async def latest_version(client: Client, query: Query[T]) -> str:
     """The resourceVersion that a list would have now. Asking for one name in one namespace makes it a single read."""
     path = query.resource.path(query.namespace or "default")
-    page = await client.request(_List, "GET", path, query={"fieldSelector": "metadata.name=pod-triage"})
+    one_name = {"fieldSelector": "metadata.name=pod-triage"}
+    page = await client.request(_List, "GET", path, query=one_name, on_behalf_of=CLUSTER)
     return page.metadata.version
 
 

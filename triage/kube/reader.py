@@ -92,7 +92,7 @@ class Reader:
             return why
         resource = Resource(known.api_version, known.name, known.plural, Object) if known else None
         try:
-            resource = resource or await self._client.discovery.resource_of(owner, FRESH_FOR)
+            resource = resource or await self._client.discovery.resource_of(owner, namespace, FRESH_FOR)
             found = await self._client.get(resource, namespace, owner.name, optional=True) if resource else None
         except KubeError as error:
             if resource is None or error.status != 403:

@@ -1,5 +1,6 @@
 """The kinds that we use, and their URLs."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import quote
@@ -9,6 +10,8 @@ from triage.policy.model import API_VERSION
 from triage.workloads import KINDS
 
 T = TypeVar("T")
+
+_NAMESPACED_PATH = re.compile(r"/(?:api|apis/[^/]+)/[^/]+/namespaces/([^/]+)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,12 @@ class Resource(Generic[T]):
 
 def group_path(api_version: str) -> str:
     return "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
+
+
+def namespace_in(path: str) -> str:
+    """Empty for a path that lies in no namespace."""
+    found = _NAMESPACED_PATH.match(path)
+    return found[1] if found else ""
 
 
 KNOWN = {name: Resource(kind.api_version, name, kind.plural, kind.type) for name, kind in KINDS.items()}

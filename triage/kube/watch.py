@@ -15,7 +15,7 @@ from triage.kube.client import Client
 from triage.kube.errors import ApiError, KubeError
 from triage.kube.listing import Query, latest_version, pages
 from triage.kube.nesting import decode_deep
-from triage.kube.pacing import backoff
+from triage.kube.pacing import CLUSTER, backoff
 from triage.kube.resources import EVENTS
 from triage.objects import Object
 from triage.text import printable
@@ -129,7 +129,7 @@ class Watcher(Generic[T]):
     async def _list(self) -> None:
         self._sink.begin_list()
         began, version = time.monotonic(), ""
-        async for page, version in pages(self._client, self.query):  # noqa: B007  # the version is used below
+        async for page, version in pages(self._client, self.query, CLUSTER):  # noqa: B007  # it is used below
             for raw in page:
                 self._put(raw, watched=False)
         self._version, self._version_at = version, began

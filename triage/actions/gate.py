@@ -58,7 +58,7 @@ class Gate:
         try:
             return await self.take(step)
         except (KubeError, RefusedError) as error:
-            if isinstance(error, RefusedError) or 400 <= error.status < 500:  # it surely did not happen
+            if isinstance(error, RefusedError) or error.changed_nothing:
                 self.budgets.spend(namespace, time.monotonic(), -1)
             raise
 

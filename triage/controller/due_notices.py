@@ -3,27 +3,26 @@
 from datetime import UTC, datetime
 
 from triage.actions.gate import Gate
+from triage.controller.annotation_notices import AnnotationNotices
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
-from triage.notices.notice import Notice, notice_of_annotation, notice_of_plan
+from triage.notices.notice import Notice, notice_of_plan
 from triage.notices.notifier import Notifier
 from triage.objects import EPOCH
 from triage.plan import Plan
-from triage.policy.annotations import abort_rules
 from triage.recent import Recent
 
 
 class DueNotices:
     def __init__(self, states: KeyStates, last_look: LastLook, gate: Gate, notifier: Notifier) -> None:
         self._states, self._last_look, self._gate, self._notifier = states, last_look, gate, notifier
+        self._annotations = AnnotationNotices(last_look, notifier)
         # When to look again at a notice that the live objects did not call for. All pods of a workload share it.
         self._postponed: Recent[str, datetime] = Recent(1024)
 
     async def look_and_send(self, work: Work, now: datetime) -> list[datetime]:
         """Return the times at which to look at the key again."""
-        if any(plan.diagnosis.exit_code is not None for plan in work.plans):
-            for problem in abort_rules(work.plans[0].snapshot.pod_metadata.annotations).errors:
-                await self._notifier.send(notice_of_annotation(await self._last_look.owners(work), problem))
+        await self._annotations.send(work)
         if any(plan.name in self._states[work.key].handled for plan in work.plans):
             return []  # an ending has begun, and the notices went out with it
         again = [self._postponed.get(notice.name, EPOCH) for notice in self._unsent(work.key, work.plans)]

@@ -113,6 +113,8 @@ class PolicyResources:
         except KubeError as error:
             self._failures[namespace], again = failures, max(backoff(failures, 300), error.retry_after)
             log.warning("cannot write a policy's status", error=str(error))
+        except Exception:  # a fault that one odd policy brings out must not stop the process
+            log.exception("cannot report on a policy", namespace=namespace)
         self._queue.done(key, again)
 
     def _changed(self, key: str, namespace: str) -> None:

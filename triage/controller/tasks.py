@@ -26,6 +26,7 @@ async def work_through(queue: WorkQueue, work: Callable[[str], Awaitable[None]])
                 task = group.create_task(vital(partial(work, await queue.take())))
                 running.add(task)
                 task.add_done_callback(running.discard)
+                await asyncio.sleep(0)  # most keys need no request, and thousands of them must not starve the watches
         finally:
             # One cancellation is not enough for a task that makes another request in a `finally`.
             while running:

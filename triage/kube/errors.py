@@ -1,5 +1,7 @@
 """How a request can fail. Each error reads as one line for the user."""
 
+_FROM_ADMISSION = ('failed calling webhook "', 'admission webhook "')
+
 
 class RefusedError(Exception):
     """We ourselves did not send a write. The cluster never heard of it."""
@@ -10,6 +12,11 @@ class KubeError(Exception):
 
     status = 0
     retry_after = 0.0
+
+    @property
+    def changed_nothing(self) -> bool:
+        """Whether a write surely did not happen. Admission comes before storage, whatever status a webhook causes."""
+        return 400 <= self.status < 500 or any(words in str(self) for words in _FROM_ADMISSION)
 
 
 class CredentialsError(KubeError):

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from triage.diagnosis.model import Diagnosis
-from triage.policy.annotations import SKIP_RULE, abort_rules, opted_out
+from triage.policy.annotations import SKIP_RULE, abort_rules_for, opted_out
 from triage.policy.library import Scope
 from triage.policy.match import could_match_above, mismatch
 from triage.policy.model import Action, Mode, Rule
@@ -42,7 +42,7 @@ def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[
     if opted_out(snapshot):
         found = [RuleMatch(diagnosis, SKIP_RULE)]
     else:
-        own = abort_rules(snapshot.pod_metadata.annotations).rules
+        own = abort_rules_for(diagnosis.container, snapshot.pod_metadata.annotations)
         found = list(_matching([own, *(policy.rules for policy in scope.ordinary)], snapshot, diagnosis, False))
     for policy in scope.mandatory:
         found += _matching([policy.rules], snapshot, diagnosis, True)

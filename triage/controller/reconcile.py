@@ -1,5 +1,6 @@
 """Brings one pod or Job in line with its plans. It reads the present state, never a list of changes."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -36,8 +37,11 @@ class Reconciler:
     def observe_all(self) -> None:
         """Start every clock and fill the breaker, with no request."""
         for key, tracked in self.store.tracked.items():
-            snapshot, now = self._snapshot(tracked), datetime.now(UTC)
-            self.states.observe(key, snapshot, self._plans(self.states.clocks(key, snapshot.job), snapshot, now), now)
+            with suppress(Exception):  # the key's worker meets the same error, and logs it
+                snapshot, now = self._snapshot(tracked), datetime.now(UTC)
+                self.states.observe(
+                    key, snapshot, self._plans(self.states.clocks(key, snapshot.job), snapshot, now), now
+                )
 
     async def reconcile(self, key: str, tracked: Tracked, *, retrying: bool) -> datetime | None:
         """Return when to look again even if nothing changes."""

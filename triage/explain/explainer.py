@@ -10,8 +10,9 @@ from triage.explain.finished_workloads import ended_entry, failed_entry
 from triage.explain.policies import without_label_selectors
 from triage.explain.targets import Named, Selection
 from triage.objects import CronJob, Job, Pod
-from triage.plan import DEFAULT_NAMESPACES, looks_healthy, make_plans
+from triage.plan import DEFAULT_NAMESPACES, Plan, looks_healthy, make_plans
 from triage.policy.library import Library, Scope
+from triage.text import printable
 from triage.workloads import JobGroup, Read, Snapshot, name_of, snapshot_of
 
 Member = Pod | Job | JobGroup
@@ -47,8 +48,7 @@ class Explainer:
                 if not (isinstance(job, Job) and job.successful):
                     ended[id(member)] = entry
             elif not isinstance(member, JobGroup) and self._may_have_fault(member):
-                snapshot = snapshot_of(member, self.inventory)
-                plans = make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now)
+                plans = self._plans(member)
                 present += (entry_of(list(some)) for _, some in groupby(plans, lambda plan: id(plan.diagnosis)))
         return present + self._once(ended)
 
@@ -82,6 +82,16 @@ class Explainer:
         if namespace not in self._scopes:
             self._scopes[namespace] = (self._unlabelled if labels is None else self.library).scope(namespace, labels)
         return self._scopes[namespace]
+
+    def _plans(self, member: Pod | Job) -> list[Plan]:
+        """A value that one object has must not keep all the others from being explained."""
+        try:
+            snapshot = snapshot_of(member, self.inventory)
+            return make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now)
+        except (ArithmeticError, ValueError) as error:
+            where = f"{member.type_and_name} in namespace {member.metadata.namespace}"
+            self.inventory.gaps.append(printable(f"Left out {where}: {error}."))
+            return []
 
     def _may_have_fault(self, member: Pod | Job) -> bool:
         """A Job's own faults show only in its Events."""

@@ -1,17 +1,18 @@
 """What all objects share, and decoding."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar, TypeVar
+from datetime import datetime
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
-Time = Annotated[datetime, msgspec.Meta(tz=True)]
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from triage.objects.times import EPOCH as EPOCH
+from triage.objects.times import BoundedTimes, with_readable_year
+from triage.objects.times import Time as Time
 
 T = TypeVar("T")
 
 
-class Wire(msgspec.Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
+class Wire(BoundedTimes, msgspec.Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
     """Decoded JSON is a tree, so the garbage collector need not track it."""
 
 
@@ -122,12 +123,12 @@ def decode(data: bytes | msgspec.Raw, type_: type[T]) -> T:
 
 def convert(value: Any, type_: type[T]) -> T:
     """As `decode`, from plain values."""
-    return msgspec.json.decode(msgspec.json.encode(_without_nulls(value)), type=type_)
+    return msgspec.json.decode(msgspec.json.encode(_readable(value)), type=type_)
 
 
-def _without_nulls(value: Any) -> Any:
+def _readable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: _readable(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
-    return value
+        return [_readable(item) for item in value if item is not None]
+    return with_readable_year(value) if isinstance(value, str) else value

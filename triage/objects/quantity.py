@@ -7,6 +7,7 @@ _QUANTITY = re.compile(r"([+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?)([numkMGTPE]?|[KMGTPE
 _FACTORS = {"": 1.0, "n": 1e-9, "u": 1e-6, "m": 1e-3}
 _FACTORS |= {prefix: 1000.0**power for power, prefix in enumerate("kMGTPE", 1)}
 _FACTORS |= {f"{prefix}i": 1024.0**power for power, prefix in enumerate("KMGTPE", 1)}
+_LARGEST = 2.0**63  # as in Kubernetes, and so that no sum of amounts is infinite
 
 
 def parse_quantity(value: str | float) -> float:
@@ -16,4 +17,4 @@ def parse_quantity(value: str | float) -> float:
         amount = float(parts[1]) * _FACTORS[parts[2]] if parts else 0.0
     except ValueError:
         return 0.0
-    return amount if math.isfinite(amount) else 0.0
+    return min(max(amount, -_LARGEST), _LARGEST) if math.isfinite(amount) else 0.0

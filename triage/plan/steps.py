@@ -122,7 +122,8 @@ def _own_steps(
     if not (job and on_job):
         return steps
 
-    grace = timedelta(seconds=min(pod.spec.termination_grace_period_seconds if pod else 0, LONGEST_GRACE.seconds))
+    asked = max(0, pod.spec.termination_grace_period_seconds) if pod else 0
+    grace = timedelta(seconds=min(asked, LONGEST_GRACE.seconds))
     limit = since + grace + STOP_MARGIN
     if not job.decided:
         if pod and pod.active and not _could_complete(job) and now < limit:

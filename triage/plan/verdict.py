@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from triage.objects import Condition, Job, Object, decode
-from triage.objects.meta import Time
+from triage.objects.times import BoundedTimes, Time
 from triage.policy.model import API_VERSION, Action
 from triage.policy.rule_order import RuleMatch
 from triage.text import printable, sentence
@@ -19,7 +19,7 @@ VERDICT_CONDITION = "podtriage.io/Verdict"
 RECHECK_FOR = timedelta(minutes=10)
 
 
-class Verdict(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
+class Verdict(BoundedTimes, frozen=True, rename="camel", kw_only=True):
     """Stored verdicts must stay readable: add fields with defaults, and never rename or remove one."""
 
     api_version: str = API_VERSION

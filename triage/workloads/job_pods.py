@@ -1,5 +1,7 @@
 """What a Job's pods show before its status does, since the Job controller counts them about a second late."""
 
+import re
+
 from triage.objects import Job, Pod
 from triage.objects.job import SuccessRule
 from triage.workloads.inventory import Inventory, Read
@@ -7,6 +9,8 @@ from triage.workloads.snapshot import Snapshot
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
 _UNCOUNTED = "batch.kubernetes.io/job-tracking"
+_NUMBER = "[0-9]{1,10}"  # an index has 32 bits
+_SPAN = re.compile(f"{_NUMBER}(-{_NUMBER})?")
 
 
 def read_of_pods(job: Job) -> Read:
@@ -67,7 +71,7 @@ def _succeeded(job: Job, pods: list[Pod]) -> bool:
         and pod.metadata.uid not in job.status.uncounted_terminated_pods.succeeded
     ]
     counted = _spans(job.status.completed_indexes)
-    new = {int(index) for pod in uncounted if (index := pod.metadata.annotations.get(_INDEX, "")).isdecimal()}
+    new = {int(index) for pod in uncounted if re.fullmatch(_NUMBER, index := pod.metadata.annotations.get(_INDEX, ""))}
     indexes = counted + [range(index, index + 1) for index in new if not any(index in span for span in counted)]
     successes = _size(indexes) or job.succeeded + len(uncounted)
     if job.spec.completions is None:
@@ -99,7 +103,7 @@ def _meets(rule: SuccessRule, succeeded: list[range]) -> bool:
 
 def _spans(text: str) -> list[range]:
     """Read Kubernetes' `1,3-5`, which may stand for more indexes than fit in memory."""
-    parts = (part.partition("-") for part in text.split(",") if part)
+    parts = (part.partition("-") for part in text.split(",") if _SPAN.fullmatch(part))
     return [range(int(first), int(last or first) + 1) for first, _, last in parts]
 
 

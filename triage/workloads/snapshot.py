@@ -61,7 +61,7 @@ class Snapshot(Struct, frozen=True):
     def attempt(self) -> int | None:
         """How often the Job's group had restarted when it made the Job."""
         label = self.job.metadata.labels.get(self.group.ATTEMPT_LABEL, "") if self.group and self.job else ""
-        return int(label) if label.isdecimal() else None
+        return int(label) if label.isdecimal() and len(label) <= 10 else None
 
     @property
     def reads(self) -> tuple[Read, ...]:

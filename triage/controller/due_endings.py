@@ -11,7 +11,7 @@ from triage.actions.gate import Gate
 from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
-from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks
+from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_ending
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.objects import EPOCH
 from triage.plan import Hold, Outcome, Plan, Verdict, first_step, first_to_end
@@ -97,7 +97,9 @@ class DueEndings:
 
     async def _locked(self, snapshot: Snapshot, gang: Gang | None, rule: str, action: str, act: _Act) -> list[datetime]:
         """Act under the workload's lock, and count a write that the gate or the cluster refuses."""
-        with self.locks.try_lock(snapshot.workload(gang), snapshot.subject.key) as locked:
+        with self.locks.try_lock(
+            snapshot.workload(gang), snapshot.subject.key, shared_ending(snapshot, rule)
+        ) as locked:
             try:
                 again = await act() if locked else datetime.now(UTC) + TRY_AGAIN
             except (KubeError, RefusedError) as error:

@@ -4,6 +4,8 @@ import asyncio
 import math
 from collections import Counter, deque
 
+from triage.controller.slow_lane import SlowLane
+
 # What a namespace gets when no other is busy. More would not end its workloads any faster.
 WORKERS_PER_NAMESPACE = 16
 # Each may have a request open, and by default the API server serves about 250 at once for all service accounts.
@@ -25,6 +27,7 @@ class WorkQueue:
         self._workers: Counter[str] = Counter()  # of each namespace that has any
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._changed = asyncio.Event()
+        self._slow_lane = SlowLane(self.add)
 
     def __len__(self) -> int:
         return len(self._queued)
@@ -34,6 +37,10 @@ class WorkQueue:
             self._queued.add(key)
             if key not in self._working:
                 self._line_up(key)
+
+    def add_slowly(self, key: str) -> None:
+        """For a look that is unlikely to find anything new. A look that comes sooner takes its place."""
+        self._slow_lane.add(key)
 
     async def take(self) -> str:
         """Wait for a key whose namespace may have one more worker. The caller must hand it back with `done`."""
@@ -47,11 +54,13 @@ class WorkQueue:
         self._queued.remove(key)
         self._working.add(key)
         self._workers[namespace] += 1
+        self._slow_lane.discard(key)
         if timer := self._timers.pop(key, None):
             timer.cancel()
         return key
 
-    def done(self, key: str, again_in: float | None = None) -> None:
+    def done(self, key: str, again_in: float | None = None, slowly_in: float | None = None) -> None:
+        """The key comes back after `again_in` seconds, or through the slow lane after `slowly_in` if that is sooner."""
         namespace = key.partition("/")[0]
         self._working.remove(key)
         self._workers[namespace] -= 1
@@ -59,10 +68,22 @@ class WorkQueue:
             del self._workers[namespace]
         if key in self._queued:
             self._line_up(key)
-        elif again_in is not None:
-            self._timers[key] = asyncio.get_running_loop().call_later(again_in, self.add, key)
+        else:
+            self._set_timer(key, again_in, slowly_in)
         if self._waiting:
             self._changed.set()
+
+    def _set_timer(self, key: str, again_in: float | None, slowly_in: float | None = None) -> None:
+        call_later = asyncio.get_running_loop().call_later
+        if slowly_in is not None and (again_in is None or slowly_in < again_in):
+            left = None if again_in is None else again_in - slowly_in
+            self._timers[key] = call_later(slowly_in, self._enter_slow_lane, key, left)
+        elif again_in is not None:
+            self._timers[key] = call_later(again_in, self.add, key)
+
+    def _enter_slow_lane(self, key: str, again_in: float | None) -> None:
+        self._set_timer(key, again_in)
+        self.add_slowly(key)
 
     def _next_namespace(self) -> str | None:
         if len(self._working) >= WORKERS:

@@ -12,6 +12,7 @@ from triage.controller.due_endings import DueEndings
 from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import Work
+from triage.controller.requeue import Requeue, requeue
 from triage.controller.store import Store, Tracked
 from triage.diagnosis.episodes import DIAGNOSED, Clocks
 from triage.kube.errors import ChangedError
@@ -43,7 +44,7 @@ class Reconciler:
                     key, snapshot, self._plans(self.states.clocks(key, snapshot.job), snapshot, now), now
                 )
 
-    async def reconcile(self, key: str, tracked: Tracked, *, retrying: bool) -> datetime | None:
+    async def reconcile(self, key: str, tracked: Tracked, *, retrying: bool) -> Requeue | None:
         """Return when to look again even if nothing changes."""
         if tracked.gone:
             self._forget(key, tracked.subject)
@@ -67,7 +68,8 @@ class Reconciler:
         if tracked.stored is stored and not times and self._is_over(key, snapshot.subject, plans, now):
             self._forget(key, snapshot.subject)
             return None
-        return min(filter(None, (*times, self._next_change(snapshot.subject, plans, now))), default=None)
+        change = self._next_change(snapshot.subject, plans, now)
+        return requeue(snapshot.subject, plans, self.states[key].held, times, change)
 
     def _snapshot(self, tracked: Tracked) -> Snapshot:
         subject = tracked.subject

@@ -17,6 +17,8 @@ from triage.workloads import Inventory, Read
 
 # Events travel on another watch than their pod, and may come first.
 _EARLY_EVIDENCE = 2000
+# A change of a Job's counts wakes this many of its finished pods at once, which is all of them by default.
+FAILED_PODS_WOKEN = 8
 _POD_DECODER = msgspec.msgpack.Decoder(Pod)
 
 
@@ -37,7 +39,7 @@ class Tracked:
 @dataclass(slots=True)
 class _JobEntry:
     job: Job | None = None
-    pods: dict[str, None] = field(default_factory=dict)  # those that are tracked; a set would take more memory
+    pods: dict[str, bool] = field(default_factory=dict)  # those that are tracked, and whether each has finished
     clocks: dict[str, datetime] = field(default_factory=dict)  # episodes that go on from one failed pod to the next
     recovered_at: datetime = EPOCH
     resumed_at: datetime = EPOCH
@@ -46,13 +48,13 @@ class _JobEntry:
 class Store:
     """Calls `wake` with the key of each tracked object that an update bears on. Only `forget` drops one."""
 
-    def __init__(self, wake: Callable[[str], None]) -> None:
+    def __init__(self, wake: Callable[[str], None], wake_slowly: Callable[[str], None] | None = None) -> None:
         self.tracked: dict[str, Tracked] = {}
         self.cron_jobs: dict[str, CronJob] = {}
         self.namespaces: dict[str, Object] = {}  # by name
         self._jobs: dict[str, _JobEntry] = {}
         self._early: Recent[str, dict[Slot, Evidence]] = Recent(_EARLY_EVIDENCE)
-        self._wake = wake
+        self._wake, self._wake_slowly = wake, wake_slowly or wake
 
     def inventory(self, subject: Pod | Job, tracked: Tracked) -> Inventory:
         """The objects around a tracked subject. A Job that is not here is over, or will wake its pods when it comes."""
@@ -102,7 +104,7 @@ class Store:
         for evidence in evidence_in_update(before, pod, now, watched=watched):
             keep_latest(tracked.evidence, evidence)
         if owner := pod.controller(Job):
-            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods[key] = None
+            self._jobs.setdefault(pod.key_of(owner.uid), _JobEntry()).pods[key] = pod.finished
 
     def expiry(self, pod: Pod, now: datetime) -> datetime | None:
         """When a failed pod stops mattering, and `now` if it already has. None for any other pod."""
@@ -130,6 +132,11 @@ class Store:
         if before is None or _bearing_on_pods(before) != _bearing_on_pods(entry.job):
             for pod in entry.pods:
                 self._wake(pod)
+        elif _counts(before) != _counts(entry.job):
+            finished = 0
+            for pod, has_finished in reversed(entry.pods.items()):
+                finished += has_finished
+                (self._wake_slowly if has_finished and finished > FAILED_PODS_WOKEN else self._wake)(pod)
 
     def put_cron_job(self, cron_job: CronJob, watched: bool) -> None:
         before, after = self.cron_jobs.get(cron_job.key), compact_cron_job(cron_job)
@@ -208,8 +215,13 @@ def _run(job: Job) -> tuple[object, ...]:
     return job.suspended, job.status.start_time, job.resumed_at
 
 
+def _counts(job: Job) -> tuple[object, ...]:
+    """What bears on a Job's pods and changes with each pod that it runs."""
+    return min(job.status.ready, 2), job.failed
+
+
 def _bearing_on_pods(job: Job) -> tuple[object, ...]:
-    """All of a Job that can change the plans for its pods. Most updates change none of it."""
-    counts = (min(job.status.ready, 2), job.succeeded > 0, job.failed, job.decided)
+    """All else of a Job that can change the plans for its pods. Most updates change none of it."""
+    counts = (job.succeeded > 0, job.decided)
     ours = {key: value for key, value in job.metadata.annotations.items() if "podtriage.io/" in key}
     return *counts, *_run(job), job.deleting, job.conditions, job.owner, ours

@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import structlog
 
 from triage.controller.queue import WORKERS, WorkQueue
 from triage.controller.reconcile import Reconciler
+from triage.controller.requeue import Requeue, can_wait
 from triage.controller.store import Store, Tracked
 from triage.controller.tasks import work_through
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.kube.pacing import backoff
+from triage.objects import Job, Pod
 
 STALLED_SECONDS = 900
 
@@ -48,25 +50,37 @@ class Workers:
         self._busy_since[key] = time.monotonic()
         self._idle.clear()
         tracked = self._store.tracked.get(key)
-        self._queue.done(key, await self._reconcile(key, tracked) if tracked else None)
+        again = (await self._reconcile(key, tracked) if tracked else None) or Requeue()
+        self._queue.done(key, _seconds_until(again.deadline), _seconds_until(again.recheck))
         del self._busy_since[key]
         if not self._busy_since:
             self._idle.set()
 
-    async def _reconcile(self, key: str, tracked: Tracked) -> float | None:
-        """Return the seconds until the next look."""
-        metadata = tracked.subject.metadata
+    async def _reconcile(self, key: str, tracked: Tracked) -> Requeue | None:
         self._failures[key] = failures = self._failures.get(key, 0) + 1
         try:
             again = await self._reconciler.reconcile(key, tracked, retrying=failures > 1)
-        except (ChangedError, RefusedError) as error:
-            log.debug("will look again", namespace=metadata.namespace, name=metadata.name, why=str(error))
-            return backoff(failures - 3)
-        except KubeError as error:
-            log.warning("will retry", namespace=metadata.namespace, name=metadata.name, error=str(error))
-            return max(backoff(failures), error.retry_after)
-        except Exception:  # a fault that one odd object brings out must not stop the work on all the others
-            log.exception("cannot reconcile", namespace=metadata.namespace, name=metadata.name)
-            return backoff(failures + 3, 300)
+        except Exception as error:  # a fault that one odd object brings out must not stop the work on all the others
+            return _after_failure(tracked.subject, error, failures)
         del self._failures[key]
-        return max(0.01, (again - datetime.now(UTC)).total_seconds()) if again else None
+        return again
+
+
+def _after_failure(subject: Pod | Job, error: Exception, failures: int) -> Requeue:
+    """Log the error, and return when to try again."""
+    where = {"namespace": subject.metadata.namespace, "name": subject.metadata.name}
+    if isinstance(error, ChangedError | RefusedError):
+        log.debug("will look again", **where, why=str(error))
+        seconds = backoff(failures - 3)
+    elif isinstance(error, KubeError):
+        log.warning("will retry", **where, error=str(error))
+        seconds = max(backoff(failures), error.retry_after)
+    else:
+        log.exception("cannot reconcile", **where)
+        seconds = backoff(failures + 3, 300)
+    time = datetime.now(UTC) + timedelta(seconds=seconds)
+    return Requeue(recheck=time) if can_wait(subject) else Requeue(deadline=time)
+
+
+def _seconds_until(time: datetime | None) -> float | None:
+    return max(0.01, (time - datetime.now(UTC)).total_seconds()) if time else None

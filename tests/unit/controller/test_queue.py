@@ -54,3 +54,17 @@ async def test_a_worker_that_is_cancelled_while_it_waits_loses_no_key():
     queue.add("a/1")
     cancelled.cancel()
     assert await asyncio.wait_for(other, 60) == "a/1"
+
+
+async def test_a_key_that_waits_in_the_slow_lane_keeps_its_deadline():
+    queue = queue_of("a/timed")
+    await queue.take()
+    for number in range(10_000):
+        queue.add_slowly(f"a/{number}")
+
+    queue.done("a/timed", again_in=0.02, slowly_in=0.01)
+
+    async with asyncio.timeout(60):
+        while (key := await queue.take()) != "a/timed":
+            queue.done(key)
+    assert key == "a/timed"

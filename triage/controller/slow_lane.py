@@ -1,0 +1,33 @@
+"""Paces the looks that are unlikely to find anything new, so that their cost does not grow with the number of pods."""
+
+import asyncio
+from collections.abc import Callable
+
+KEYS_PER_SECOND = 5  # for each namespace
+
+
+class SlowLane:
+    """Calls `wake` with each namespace's keys in the order in which they came. A key that waits keeps its place."""
+
+    def __init__(self, wake: Callable[[str], None]) -> None:
+        self._wake = wake
+        self._waiting: dict[str, dict[str, None]] = {}  # for each namespace that has keys, or has just woken one
+
+    def add(self, key: str) -> None:
+        namespace = key.partition("/")[0]
+        if namespace in self._waiting:
+            self._waiting[namespace][key] = None
+        else:
+            self._waiting[namespace] = {key: None}
+            self._wake_next(namespace)
+
+    def discard(self, key: str) -> None:
+        self._waiting.get(key.partition("/")[0], {}).pop(key, None)
+
+    def _wake_next(self, namespace: str) -> None:
+        if not (keys := self._waiting[namespace]):
+            del self._waiting[namespace]
+            return
+        del keys[key := next(iter(keys))]
+        self._wake(key)
+        asyncio.get_running_loop().call_later(1 / KEYS_PER_SECOND, self._wake_next, namespace)

@@ -5,6 +5,7 @@ SCALE ?= 1
 BIN := .venv/bin
 VENV := .venv/.installed
 CLUSTER := $(BIN)/python -m testcluster run $(CLUSTER_FLAGS) --
+THREE_NODES := $(BIN)/python -m testcluster run --nodes 3 $(CLUSTER_FLAGS) --
 # The benchmarks' pods are on a node that does not exist, and must stay there.
 BENCH := $(BIN)/python -m testcluster run --no-node \
 	--controller-manager-flags='--controllers=*,-nodelifecycle,-podgc,-taint-eviction-controller' \
@@ -27,10 +28,10 @@ test-unit: $(VENV) prometheus ## Run the tests that need no cluster
 	$(BIN)/pytest tests/unit tests/packaging tests/chart -n 2
 
 test-e2e: $(VENV) prometheus ## Run the tests that share a cluster
-	$(CLUSTER) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
+	$(THREE_NODES) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
 
 test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, one at a time
-	$(CLUSTER) $(BIN)/pytest tests/exclusive
+	$(THREE_NODES) $(BIN)/pytest tests/exclusive
 
 prometheus: $(VENV)
 	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node --with prometheus)
@@ -40,7 +41,7 @@ test-image: $(VENV) ## Build the Dockerfile on a locally made base, for the excl
 
 soak: $(VENV) ## Mix every fault over thousands of workloads (SOAK_SEED=, SOAK_WORKLOADS=)
 	SOAK_SEED=$${SOAK_SEED:-$$(date +%s)} SOAK_WORKLOADS=$${SOAK_WORKLOADS:-2080} \
-		$(CLUSTER) $(BIN)/pytest tests/exclusive/faults/test_soak.py -s
+		$(THREE_NODES) $(BIN)/pytest tests/exclusive/faults/test_soak.py -s
 
 bench: $(VENV) ## Measure memory, CPU and speed, beside other watchers (SCALE=0.1 for a short run)
 	@$(BENCH) commands replayed footprint latency largest

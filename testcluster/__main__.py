@@ -10,6 +10,7 @@ from pathlib import Path
 
 from testcluster import conda, debian, lifecycle
 from testcluster.console import HarnessError, say
+from testcluster.node_layout import MAX_NODES
 from testcluster.state import Mode, Settings, State
 
 
@@ -26,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
     execute = commands.add_parser("exec", help="run a command in the cluster that `up` started")
     commands.add_parser("down", help="remove the cluster that `up` started")
     commands.add_parser("record", help="record a real kubelet for the replayed node")
-    top.set_defaults(mode=Mode.REAL, extras=[], api_server_flags=[], controller_manager_flags=[])
+    top.set_defaults(mode=Mode.REAL, nodes=1, extras=[], api_server_flags=[], controller_manager_flags=[])
     for command in (run, install, up):
         command.set_defaults(mode=Mode.REAL)
         node = command.add_mutually_exclusive_group()
@@ -43,6 +44,14 @@ def parser() -> argparse.ArgumentParser:
             help="also install this; may be repeated",
         )
     for command in (run, up):
+        command.add_argument(
+            "--nodes",
+            type=int,
+            choices=range(1, MAX_NODES + 1),
+            default=1,
+            metavar="N",
+            help="start this many real nodes; all but the first are spare, and run only the pods placed on them",
+        )
         for program in ("api-server", "controller-manager"):
             command.add_argument(
                 f"--{program}-flags",
@@ -58,7 +67,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def prepare(arguments: argparse.Namespace) -> Settings:
-    settings = lifecycle.prepare(arguments.mode, arguments.api_server_flags, arguments.controller_manager_flags)
+    settings = lifecycle.prepare(
+        arguments.mode, arguments.api_server_flags, arguments.controller_manager_flags, arguments.nodes
+    )
     debian.install({name: sign for name, sign in debian.EXTRAS.items() if name in arguments.extras})
     return settings
 

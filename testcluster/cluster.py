@@ -4,7 +4,8 @@ import json
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,8 @@ from testcluster.addresses import NODE_NAME
 from testcluster.api import Api, Json
 from testcluster.console import HarnessError
 from testcluster.lifecycle import CLUSTER_VARIABLE
+from testcluster.node_layout import real_nodes
+from testcluster.spare_node import SpareNode, borrow
 from testcluster.state import Mode, State
 from testcluster.waiting import wait_for
 
@@ -33,6 +36,8 @@ class Cluster:
         self.kubeconfig = state.kubeconfig
         self.logs = state.logs
         self.api = Api(self.server, self.token, self.ca, state.pod_logs if self.mode is Mode.REPLAYED else None)
+        self._nodes = {layout.name: layout for layout in real_nodes(state, settings)}
+        self.spare_nodes = [SpareNode(self.api, layout) for layout in self._nodes.values() if layout.spare]
 
     @classmethod
     def current(cls) -> Self:
@@ -43,10 +48,17 @@ class Cluster:
                 return cls(state)
         raise HarnessError("not in a test cluster: use `make test` or `python -m testcluster run -- pytest tests/e2e`")
 
+    def borrow_spare_node(self) -> AbstractContextManager[SpareNode]:
+        """A spare node that no other process can borrow during the block, and that is restored after it."""
+        if not self.spare_nodes:
+            raise HarnessError("this needs a spare node; start a cluster of real nodes with `--nodes 2` or more")
+        return borrow(self.spare_nodes)
+
     def import_image(self, archive: Path) -> None:
-        """Load an OCI or Docker image archive into the node."""
+        """Load an OCI or Docker image archive into every node."""
         self._require_node()
-        images.load(self._state.containerd_socket, archive)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda layout: images.load(layout.containerd_socket, archive), self._nodes.values()))
 
     def container_pid(self, pod: Json, container: str = "main") -> int:
         """The first process of a running container, given the pod as last read."""
@@ -54,7 +66,8 @@ class Cluster:
         statuses = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
         for status in statuses:
             if status["name"] == container and "running" in status["state"]:
-                return int((self._state.bundles / status["containerID"].split("://")[1] / "init.pid").read_text())
+                bundles = self._nodes[pod["spec"]["nodeName"]].bundles
+                return int((bundles / status["containerID"].split("://")[1] / "init.pid").read_text())
         raise HarnessError(f"pod {pod['metadata']['name']} has no running container {container}")
 
     def kill_container(self, pod: Json, container: str = "main") -> None:

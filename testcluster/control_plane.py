@@ -2,6 +2,7 @@
 
 from testcluster.addresses import NODE_IP, SERVICE_RANGE
 from testcluster.daemons import Daemons
+from testcluster.feature_gates import feature_gates
 from testcluster.state import Mode, Settings
 
 _CLIENT_FLAGS = [
@@ -45,6 +46,7 @@ def start_api_server(daemons: Daemons, settings: Settings) -> None:
         "--service-account-signing-key-file=service-accounts.key",
         f"--service-cluster-ip-range={SERVICE_RANGE}",
         "--kubelet-preferred-address-types=InternalIP",
+        *(f"--feature-gates={name}=true" for name in feature_gates(settings.version)),
         *settings.api_server_flags,
     ]
     daemons.start("kube-apiserver", command)

@@ -15,7 +15,8 @@ class Daemons:
         self._state = state
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
-    def start(self, name: str, command: Sequence[str]) -> None:
+    def start(self, name: str, command: Sequence[str]) -> int:
+        """Start a program that logs to a file of this name, and return its process id."""
         with (self._state.logs / f"{name}.log").open("a") as log:
             self._running[name] = subprocess.Popen(
                 command,
@@ -25,6 +26,7 @@ class Daemons:
                 stderr=log,
                 preexec_fn=linux.die_with_parent,
             )
+        return self._running[name].pid
 
     def kill(self, name: str) -> None:
         process = self._running.pop(name)

@@ -5,12 +5,15 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from testcluster import control_plane, credentials, linux, node
+from testcluster.addresses import NODE_NAME
 from testcluster.api import Api
 from testcluster.console import HarnessError
 from testcluster.daemons import Daemons
+from testcluster.node_layout import real_nodes
 from testcluster.state import Isolation, Mode, Settings, State
 from testcluster.waiting import WaitTimeoutError
 
@@ -24,16 +27,17 @@ def start(state: State, settings: Settings, daemons: Daemons) -> None:
         node.prepare_namespaces(state, settings)
     control_plane.start_etcd(daemons, settings)
     control_plane.start_api_server(daemons, settings)
-    if settings.mode is Mode.REAL:
-        node.start_runtime(daemons, state)
+    layouts = real_nodes(state, settings)
+    runtimes = [node.start_runtime(daemons, layout) for layout in layouts]
     daemons.wait_for("the API server", api.ready)
     control_plane.start_controllers(daemons, settings)
-    if settings.mode is Mode.REAL:
-        node.start_kubelet(daemons, state)
-    elif settings.mode is Mode.REPLAYED:
+    for layout, runtime in zip(layouts, runtimes, strict=True):
+        node.start_kubelet(daemons, settings, layout, runtime)
+    if settings.mode is Mode.REPLAYED:
         daemons.start("replayed-node", [sys.executable, "-m", "testcluster.replay.node", str(state.path)])
-    if settings.mode is not Mode.NONE:
-        daemons.wait_for("the node", lambda: node.schedulable(api))
+        daemons.wait_for("the node", partial(node.schedulable, api, NODE_NAME, []))
+    for layout in layouts:
+        daemons.wait_for(f"node {layout.name}", partial(node.schedulable, api, layout.name, layout.taints))
     daemons.wait_for("the default ServiceAccount", lambda: api.find("ServiceAccount", "default", "default"))
     draft = state.ready.with_suffix(".new")
     draft.write_text(linux.network_namespace())

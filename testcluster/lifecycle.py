@@ -20,7 +20,10 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def prepare(
-    mode: Mode = Mode.REAL, api_server_flags: Sequence[str] = (), controller_manager_flags: Sequence[str] = ()
+    mode: Mode = Mode.REAL,
+    api_server_flags: Sequence[str] = (),
+    controller_manager_flags: Sequence[str] = (),
+    nodes: int = 1,
 ) -> Settings:
     """Install what is missing and settle what kind of cluster this machine can run."""
     version = conda.kubernetes_version()
@@ -37,6 +40,7 @@ def prepare(
     return Settings(
         version=version,
         mode=mode,
+        nodes=nodes,
         isolation=isolation,
         program_folders=[str(folder) for folder in folders],
         api_port=api,
@@ -169,7 +173,8 @@ def _supervise(state: State, settings: Settings, *, tied: bool) -> subprocess.Po
 
 
 def _await_ready(state: State, settings: Settings, supervisor: subprocess.Popen[bytes]) -> None:
-    node = {Mode.REAL: "a real node", Mode.REPLAYED: "a replayed node", Mode.NONE: "no node"}[settings.mode]
+    real = "a real node" if settings.nodes == 1 else f"{settings.nodes} real nodes"
+    node = {Mode.REAL: real, Mode.REPLAYED: "a replayed node", Mode.NONE: "no node"}[settings.mode]
     place = "on loopback ports" if settings.isolation is Isolation.LOOPBACK else "in its own network namespace"
     say(f"starting Kubernetes {settings.version} with {node}, {place}")
     if settings.mode is Mode.REPLAYED:

@@ -1,19 +1,30 @@
-"""The real node: containerd and a kubelet, kept from changing the host."""
+"""The real nodes: each is containerd and a kubelet, kept from changing the host.
+
+All share the cluster's network and PID namespaces. Both programs use some fixed paths, so each spare node has a mount
+namespace of its own.
+"""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
 from testcluster import images
-from testcluster.addresses import API_SERVICE_IP, DNS_IP, NODE_IP, NODE_NAME, POD_RANGE
-from testcluster.api import Api, condition
+from testcluster.addresses import API_SERVICE_IP, DNS_IP, NODE_IP
+from testcluster.api import Api, Json, condition
 from testcluster.console import HarnessError
 from testcluster.daemons import Daemons
 from testcluster.debian import CNI_PLUGINS
+from testcluster.feature_gates import feature_gates
+from testcluster.node_layout import NETWORK_PLUGIN, SPARE_KEY, NodeLayout
 from testcluster.state import Settings, State
 from testcluster.workloads import BUSYBOX, UNTIL_STOPPED
 
 _SANDBOX_IMAGE = "localhost/pause:1"
+_CONTAINERD_SOCKET = "/run/containerd/containerd.sock"  # as each node sees its own
+_FIXED_FOLDERS = ("/var/log", "/var/lib/cni", "/var/lib/kubelet")
+_MOUNT_IN_MEMORY = ("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs")
+_SPARE_KUBELET_PORTS = 10300
 
 # No namespace confines these, and the kubelet overwrites any that differ from what it wants.
 _KERNEL_TUNABLES = {
@@ -33,10 +44,8 @@ def prepare_namespaces(state: State, settings: Settings) -> None:
             stand_in = state.path / f"sysctl-{tunable.name}"
             stand_in.write_text(f"{wanted}\n")
             _run("mount", "--bind", str(stand_in), str(tunable))
-    # The first four have fixed paths. The last is in memory because overlay mounts cannot rest on an overlay.
-    for folder in ("/run", "/var/log", "/var/lib/cni", "/var/lib/kubelet", str(state.path / "containerd")):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        _run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
+    for folder in ("/run", *_FIXED_FOLDERS):
+        _mount_in_memory(Path(folder))
     _run("mount", "--make-rshared", "/")
     _run("ip", "address", "add", f"{NODE_IP}/32", "dev", "lo")
     # There is no kube-proxy, so the API server's Service gets its one rule here.
@@ -44,44 +53,62 @@ def prepare_namespaces(state: State, settings: Settings) -> None:
     _run("iptables", "-t", "nat", "-A", "PREROUTING", *rule.split())
 
 
-def start_runtime(daemons: Daemons, state: State) -> None:
+def start_runtime(daemons: Daemons, layout: NodeLayout) -> int:
+    """Start containerd with the test images, and return its process id."""
+    _mount_in_memory(layout.folder / "containerd")  # overlay mounts cannot rest on an overlay
+    link_plugins(layout)
     bridge = {
-        "type": "bridge",
-        "bridge": "pods",
+        "type": NETWORK_PLUGIN,
+        "bridge": f"pods{layout.index}",
         "isDefaultGateway": True,
-        "ipam": {"type": "host-local", "ranges": [[{"subnet": POD_RANGE}]]},
+        "ipam": {"type": "host-local", "ranges": [[{"subnet": layout.pod_range}]]},
     }
-    networks = state.path / "cni"
+    networks = layout.folder / "cni"
     networks.mkdir()
     (networks / "pods.conflist").write_text(json.dumps({"cniVersion": "0.4.0", "name": "pods", "plugins": [bridge]}))
-    (state.path / "containerd.toml").write_text(f"""\
+    configuration = layout.folder / "containerd.toml"
+    configuration.write_text(f"""\
 version = 2
-root = "{state.path}/containerd"
-state = "{state.bundles.parent.parent}"
+root = "{layout.folder}/containerd"
+state = "{layout.containerd_state}"
 disabled_plugins = ["io.containerd.internal.v1.opt"]
 
 [grpc]
-address = "{state.containerd_socket}"
+address = "{_CONTAINERD_SOCKET}"
 
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "{_SANDBOX_IMAGE}"
 disable_apparmor = true
 restrict_oom_score_adj = true
-cni = {{ bin_dir = "{CNI_PLUGINS}", conf_dir = "{networks}" }}
+cni = {{ bin_dir = "{layout.plugins}", conf_dir = "{networks}" }}
 """)
-    daemons.start("containerd", ["containerd", "--config=containerd.toml"])
-    daemons.wait_for("containerd", state.containerd_socket.exists)
-    images.load(state.containerd_socket, images.busybox(["sh", "-c", UNTIL_STOPPED]).archive(_SANDBOX_IMAGE))
-    images.load(state.containerd_socket, images.busybox().archive(BUSYBOX))
+    command = ["containerd", f"--config={configuration}"]
+    if layout.spare:
+        layout.run_folder.mkdir(parents=True)
+        command = _with_own_mounts(layout, command)
+    pid = daemons.start(f"containerd-{layout.name}", command)
+    daemons.wait_for(f"containerd on {layout.name}", layout.containerd_socket.exists)
+    images.load(layout.containerd_socket, images.busybox(["sh", "-c", UNTIL_STOPPED]).archive(_SANDBOX_IMAGE))
+    images.load(layout.containerd_socket, images.busybox().archive(BUSYBOX))
+    return pid
 
 
-def start_kubelet(daemons: Daemons, state: State) -> None:
+def link_plugins(layout: NodeLayout) -> None:
+    """Give the node every CNI plugin that it lacks."""
+    layout.plugins.mkdir(exist_ok=True)
+    for plugin in Path(CNI_PLUGINS).iterdir():
+        if not (layout.plugins / plugin.name).is_symlink():
+            (layout.plugins / plugin.name).symlink_to(plugin)
+
+
+def start_kubelet(daemons: Daemons, settings: Settings, layout: NodeLayout, runtime_pid: int) -> None:
     """Limits on throughput are lifted. Back-offs and the throttling of each object's events stay as they are."""
     configuration = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
-        "containerRuntimeEndpoint": f"unix://{state.containerd_socket}",
-        "volumePluginDir": str(state.path / "volume-plugins"),
+        "containerRuntimeEndpoint": f"unix://{_CONTAINERD_SOCKET}",
+        "featureGates": dict.fromkeys(feature_gates(settings.version), True),
+        "volumePluginDir": str(layout.folder / "volume-plugins"),
         # Only processes inside the cluster's network namespace can reach it.
         "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
         "authorization": {"mode": "AlwaysAllow"},
@@ -103,14 +130,48 @@ def start_kubelet(daemons: Daemons, state: State) -> None:
         "kubeAPIQPS": 500,
         "kubeAPIBurst": 1000,
     }
-    (state.path / "kubelet.json").write_text(json.dumps(configuration))
-    identity = [f"--hostname-override={NODE_NAME}", f"--node-ip={NODE_IP}"]
-    daemons.start("kubelet", ["kubelet", "--config=kubelet.json", "--kubeconfig=kubeconfig", *identity])
+    file = layout.folder / "kubelet.json"
+    identity = [f"--hostname-override={layout.name}", f"--node-ip={NODE_IP}"]
+    command = ["kubelet", f"--config={file}", f"--kubeconfig={layout.state.kubeconfig}", *identity]
+    if layout.spare:
+        configuration |= {
+            "port": _SPARE_KUBELET_PORTS + layout.index,
+            "healthzPort": 0,
+            "maxPods": 250,  # its range has no more addresses
+            "registerWithTaints": layout.taints,
+        }
+        command = [
+            "nsenter",
+            f"--target={runtime_pid}",
+            "--mount",
+            *command,
+            f"--node-labels={SPARE_KEY}={layout.name}",
+        ]
+    file.write_text(json.dumps(configuration))
+    layout.kubelet_pid.write_text(str(daemons.start(f"kubelet-{layout.name}", command)))
 
 
-def schedulable(api: Api) -> bool:
-    node = api.find("Node", NODE_NAME)
-    return bool(node and condition(node, "Ready") and not node["spec"].get("taints"))
+def schedulable(api: Api, name: str, own_taints: list[Json]) -> bool:
+    node = api.find("Node", name)
+    if not node or node["spec"].get("unschedulable"):
+        return False
+    return bool(condition(node, "Ready")) and node["spec"].get("taints", []) == own_taints
+
+
+def _with_own_mounts(layout: NodeLayout, command: list[str]) -> list[str]:
+    """Wrap a command so that it runs, with the same process id, where the fixed paths are this node's own."""
+    steps = [
+        ["mount", "--bind", str(layout.run_folder), "/run"],
+        *([*_MOUNT_IN_MEMORY, folder] for folder in _FIXED_FOLDERS),
+        ["mount", "--make-rshared", "/"],
+        ["exec", *command],
+    ]
+    return ["unshare", "--mount", "--propagation=private", "sh", "-c", " && ".join(map(shlex.join, steps))]
+
+
+def _mount_in_memory(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    _run(*_MOUNT_IN_MEMORY, str(folder))
 
 
 def _run(*command: str) -> None:

@@ -28,6 +28,7 @@ class Isolation(StrEnum):
 class Settings:
     version: str
     mode: Mode
+    nodes: int  # how many real nodes to start; the other modes ignore it
     isolation: Isolation
     program_folders: list[str]
     api_port: int
@@ -52,8 +53,6 @@ class State:
         self.logs = self.path / "logs"
         self.kubeconfig = self.path / "kubeconfig"
         self.ca = self.path / "ca.crt"
-        self.containerd_socket = Path("/run/containerd/containerd.sock")  # /run is private to the cluster
-        self.bundles = self.path / "containerd-state/io.containerd.runtime.v2.task/k8s.io"
         self.namespaces_pid = self.path / "namespaces.pid"
         self.pod_logs = self.path / "replayed-logs"
         # Flags: only their existence matters.

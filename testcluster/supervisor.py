@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from testcluster import linux
+from testcluster.node_layout import NodeLayout, real_nodes
 from testcluster.state import State
 
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -19,7 +20,8 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 def supervise(state: State, *, tied: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: state.stop.touch())
-    command = [*linux.unshare_command(state.settings().isolation), sys.executable, "-m", "testcluster.init"]
+    settings = state.settings()
+    command = [*linux.unshare_command(settings.isolation), sys.executable, "-m", "testcluster.init"]
     init = subprocess.Popen([*command, str(state.path)], stdin=subprocess.PIPE)
     state.namespaces_pid.write_text(str(init.pid))
     try:
@@ -34,15 +36,16 @@ def supervise(state: State, *, tied: bool) -> None:
             init.communicate(timeout=30)  # it exits when its input closes
         except subprocess.TimeoutExpired:
             init.kill()
-        remove_cgroups(state)
+        for layout in real_nodes(state, settings):
+            remove_cgroups(layout)
         state.remove()
 
 
-def remove_cgroups(state: State) -> None:
-    """Remove the cgroups of this cluster's containers. Their parent is shared with other clusters, so it stays."""
+def remove_cgroups(layout: NodeLayout) -> None:
+    """Remove the cgroups of a node's containers. Their parent is shared with other clusters, so it stays."""
     parents = [_CGROUPS / "k8s.io", *_CGROUPS.glob("*/k8s.io")]  # cgroup v2, then v1
     deadline = time.monotonic() + 60
-    for bundle in state.bundles.glob("*"):
+    for bundle in layout.bundles.glob("*"):
         for parent in parents:
             _remove_once_empty(parent / bundle.name.lstrip("."), deadline)
 

@@ -35,14 +35,22 @@ def cluster():
 
 
 def pytest_runtest_setup(item):
-    """Apply the `real_node` marker before any fixture, of whatever scope, is set up."""
-    if not item.get_closest_marker("real_node"):
+    """Skip a test whose node the cluster lacks, before any fixture, of whatever scope, is set up."""
+    needs_spare = "spare_node" in item.fixturenames
+    if not (needs_spare or item.get_closest_marker("real_node")):
         return
     with suppress(HarnessError):  # the `cluster` fixture reports it
-        if Cluster.current().mode is not Mode.REAL:
-            if os.environ.get("TRIAGE_REQUIRE_NODE") == "1":
-                pytest.fail("TRIAGE_REQUIRE_NODE=1, but this cluster has no real node", pytrace=False)
-            pytest.skip("needs a real node")
+        current = Cluster.current()
+        if current.mode is not Mode.REAL:
+            skip_for_lack_of("real node")
+        if needs_spare and not current.spare_nodes:
+            skip_for_lack_of("spare node (--nodes 2 or more)")
+
+
+def skip_for_lack_of(node):
+    if os.environ.get("TRIAGE_REQUIRE_NODE") == "1":
+        pytest.fail(f"TRIAGE_REQUIRE_NODE=1, but this cluster has no {node}", pytrace=False)
+    pytest.skip(f"needs a {node}")
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +59,18 @@ def api(cluster):
 
 
 @pytest.fixture
+def spare_node(cluster):
+    """A node that this test alone may use and break. It is restored afterwards."""
+    with cluster.borrow_spare_node() as borrowed:
+        yield borrowed
+
+
+@pytest.fixture
 def new_namespace(api, request):
     """`new_namespace(prefix=None, labels=None)` makes a namespace that is deleted after the test."""
+    if "spare_node" in request.fixturenames:
+        # Borrowed first, the node is restored last, when no Job or controller of the test can use it any more.
+        request.getfixturevalue("spare_node")
     created = []
 
     def create(prefix=None, labels=None):

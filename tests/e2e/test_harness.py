@@ -111,6 +111,15 @@ def test_a_container_can_be_killed(cluster, ns):
 
 
 @pytest.mark.real_node
+def test_a_containers_own_restart_policy_overrides_its_pods(cluster, ns):
+    if cluster.version < "1.34":
+        pytest.skip("needs Kubernetes 1.34 or later")
+    once = workloads.container("exit 7", restartPolicy="Never")
+    ns.create(workloads.pod("p", workloads.pod_spec(once, restartPolicy="OnFailure")))
+    assert container_status(ns.wait_for_phase("p", "Failed"))["restartCount"] == 0
+
+
+@pytest.mark.real_node
 @pytest.mark.parametrize(("status", "text"), [(404, "not found"), (401, "401"), (429, "429"), (503, "503")])
 def test_the_registry_refuses_a_pull(ns, registry, status, text):
     ns.create(workloads.pod("p", workloads.succeeds(registry.fail("app", status))))

@@ -191,7 +191,7 @@ def test_a_crashing_native_sidecar_unless_a_rule_names_it(ns, controller):
     assert not condition(only_pod(ns, "crashing"), DIAGNOSED, None)
 
 
-def test_a_gated_pod_released_after_a_long_wait(ns, api, controller):
+def test_a_gated_pod_released_after_a_long_wait(ns, api, cluster, controller):
     controller([{"match": {"causes": ["Unschedulable"]}, "action": "FailJob", "after": "25s"}])
     label = f"example.com/{ns.name}"
     ns.create(w.job("gated", w.succeeds() | {"nodeSelector": {label: "yes"}, "schedulingGates": [{"name": "queue"}]}))
@@ -200,8 +200,7 @@ def test_a_gated_pod_released_after_a_long_wait(ns, api, controller):
 
     ns.patch("Pod", only_pod(ns, "gated")["metadata"]["name"], {"spec": {"schedulingGates": None}})
     diagnosed(ns, "gated", "Unschedulable")
-    [node] = api.list("Node")
-    api.patch("Node", node["metadata"]["name"], {"metadata": {"labels": {label: "yes"}}})
+    api.patch("Node", cluster.node_name, {"metadata": {"labels": {label: "yes"}}})
 
     completes(ns, "gated")
 

@@ -5,6 +5,7 @@ import pytest
 from testcluster import conda
 from testcluster.cluster import Cluster
 from testcluster.console import HarnessError
+from testcluster.feature_gates import feature_gates
 from testcluster.lifecycle import CLUSTER_VARIABLE
 from testcluster.state import State
 
@@ -57,6 +58,11 @@ def test_a_cluster_in_another_network_namespace_is_refused(tmp_path, monkeypatch
 def test_versions(monkeypatch, asked, version):
     monkeypatch.setenv("K8S_VERSION", asked)
     assert conda.kubernetes_version() == version
+
+
+@pytest.mark.parametrize(("version", "gates"), [("1.29.4", []), ("1.31.4", []), ("1.34.3", ["ContainerRestartRules"])])
+def test_a_version_gets_only_the_feature_gates_that_it_knows(version, gates):
+    assert feature_gates(version) == gates
 
 
 def test_an_unknown_version_names_the_known_ones(monkeypatch):

@@ -1,5 +1,7 @@
 """The CRDs on a real API server, with the controller as a local process."""
 
+import os
+
 import pytest
 
 from testcluster import workloads
@@ -90,6 +92,25 @@ def test_status_follows_each_generation_and_an_invalid_one_keeps_the_last_good_i
     apply(good)
     assert readiness(api, good)["observedGeneration"] == 3
     assert running.metric("triage_policy_valid", namespace=ns.name) == 1
+
+
+def test_without_re2_a_policy_with_a_message_says_why_it_is_invalid_and_other_teams_go_on(
+    api, ns, new_namespace, controller, tmp_path, monkeypatch
+):
+    (tmp_path / "re2.py").write_text("raise ImportError('libstdc++.so.6: cannot open shared object file')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    other = new_namespace()
+    before_start = ns.create(policy([{"match": {"message": "Trainer"}, "action": "Skip"}], ns.name, name="skip"))
+    other.create(policy(END_TYPOS, other.name))
+    running = controller(END_TYPOS, namespaces=[ns, other])
+
+    reason = "cannot load the library google-re2 (libstdc++.so.6"
+    assert reason in readiness(api, before_start, "Invalid")["message"]
+    assert reason in running.logs(event="invalid policy")[0]["error"]
+    typo(ns)
+    assert "is invalid" in held(ns)
+    typo(other)
+    ended(other, "typo", "InvalidImageName")
 
 
 def test_kubectl_apply_refuses_a_policy_with_too_many_rules():

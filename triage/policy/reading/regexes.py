@@ -28,7 +28,14 @@ class Expression(Field[Regex]):
 
 
 def _compiled(pattern: str, place: Place) -> Regex:
-    import re2  # This native library is imported late, because most policies have no expression.
+    try:
+        import re2  # This native library is imported late, because most policies have no expression.
+    except ImportError as error:
+        # As an error of the policy it is reported like any other, and only that policy's scope is affected.
+        raise ValueError(
+            f"cannot be used, because this installation cannot load the library google-re2 ({error}); "
+            "install it and libstdc++ where triage runs"
+        ) from None
 
     _count_work(place, pattern.lower().count("\\p") * _UNICODE_CLASS_WORK)
     options = re2.Options()

@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or later as `python3`, and its venv module.
+# Any image with Python 3.11 or later as `python3`, its venv module, and libstdc++.
 ARG BASE=docker.io/library/python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
@@ -28,6 +28,14 @@ RUN python3 -c "import compileall, re, sysconfig; compileall.compile_dir(sysconf
 COPY --from=build /opt/triage /opt/triage
 ENV PATH=/opt/triage/bin:/usr/local/bin:/usr/bin:/bin PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
 USER 65532:65532
+# The build fails here if the base lacks a library. Some modules are otherwise loaded only when a policy needs them.
+# This imports every native module of the dependencies, and every module of ours for the standard library that it uses.
+RUN python3 -c "import importlib, pathlib, sysconfig; \
+root = pathlib.Path(sysconfig.get_path('platlib')); \
+files = [file.relative_to(root) for file in [*root.rglob('*.so'), *root.glob('triage/**/[!_]*.py')]]; \
+[importlib.import_module('.'.join([*file.parent.parts, file.name.partition('.')[0]])) \
+for file in files if not file.parts[0].endswith('.libs')]" \
+    || { echo "pod-triage cannot run on this base image. Add the library that is named above." >&2; exit 1; }
 EXPOSE 8080
 ENTRYPOINT ["triage"]
 CMD ["run", "--listen=:8080"]

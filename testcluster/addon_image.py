@@ -19,7 +19,9 @@ REPOSITORY = "localhost/pod-triage"
 TAG = "test"
 
 _SUITE = "bookworm"
-_BASE = f"localhost/python-base:{_SUITE}"
+_PACKAGES = "python3,python3-venv,libstdc++6"  # google-re2 needs the last
+# The base is kept between builds, so its name changes with what it holds.
+_BASE = f"localhost/python-base:{_SUITE}-{hashlib.sha256(_PACKAGES.encode()).hexdigest()[:12]}"
 _CHECKOUT = Path(__file__).resolve().parent.parent
 
 
@@ -50,7 +52,7 @@ def _make_base(scratch: Path) -> None:
     say(f"making {_BASE} with mmdebstrap; it is kept in {_folder()}")
     root = scratch / "base.tar"
     unwanted = [f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")]
-    _run("mmdebstrap", "--variant=essential", "--include=python3,python3-venv", *unwanted, _SUITE, str(root))
+    _run("mmdebstrap", "--variant=essential", f"--include={_PACKAGES}", *unwanted, _SUITE, str(root))
     container = _buildah("from", "scratch").strip()
     _buildah("add", container, str(root), "/")
     _buildah("config", f"--env=PATH={debian.SYSTEM_PATH}", container)

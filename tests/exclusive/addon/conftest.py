@@ -16,10 +16,15 @@ def no_crds():
 
 
 @pytest.fixture(scope="session")
-def image(cluster):
+def image_archive():
     if not addon_image.archive().exists():
         pytest.fail("the image is not built: run `make test-image` outside the cluster", pytrace=False)
-    cluster.import_image(addon_image.archive())
+    return addon_image.archive()
+
+
+@pytest.fixture(scope="session")
+def image(cluster, image_archive):
+    cluster.import_image(image_archive)
     return f"{addon_image.REPOSITORY}:{addon_image.TAG}"
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,9 @@ from tests.exclusive.addon.tools import (
 )
 
 pytestmark = pytest.mark.real_node
+
+END_BY_MESSAGE = [{"match": {"causes": ["InvalidImageName"], "message": r"Trainer:v\d"}, "action": "FailJob"}]
+NATIVE_MODULES = ["re2/_re2", "uvloop/loop", "msgspec/_core", "yaml/_yaml", "aiohttp/_http_parser"]
 
 
 def restricted(spec):
@@ -75,6 +79,29 @@ print(json.dumps({
         found = kubectl("exec", "-n", release.ns.name, pod, "--", "python3", "-c", script)
         assert json.loads(found) == {"user": 65532, "writable": False, "uncompiled": [], "left": []}
 
+    def test_a_rule_with_a_message_ends_a_job_and_every_replica_runs_native_code(self, api, cluster, release, ns):
+        before = incarnations(release.pods())
+        readiness(api, ns.create(policy(END_BY_MESSAGE, ns.name)))
+        ns.create(workloads.job("other", workloads.invalid_image("localhost/Other:v1")))
+        diagnosed(ns, "other", "InvalidImageName")
+        ns.create(workloads.job("typo", workloads.invalid_image("localhost/Trainer:v1")))
+        assert ended(ns, "typo", "InvalidImageName")["rule"] == "test/rule-1"
+        assert_left_alone(ns, "Job", "other")
+
+        assert incarnations(release.pods()) == before
+        for pod in release.pods():
+            loaded = Path(f"/proc/{cluster.container_pid(pod, NAME)}/maps").read_text()
+            assert [module for module in NATIVE_MODULES if f"/site-packages/{module}." not in loaded] == []
+
+    def test_the_image_explains_a_yaml_dump_with_libyaml(self, release, ns):
+        ns.create(workloads.job("typo", workloads.invalid_image()))
+        diagnosed(ns, "typo", "InvalidImageName")
+        dump = kubectl("get", "pods,jobs,events", "-n", ns.name, "--output=yaml")
+        inside = ["exec", "--stdin", "-n", release.ns.name, release.leader()["metadata"]["name"], "--"]
+        assert "InvalidImageName" in kubectl(*inside, "triage", "explain", "job/typo", "--filename=-", stdin=dump)
+        # Without libyaml a dump is still read, but far more slowly.
+        assert kubectl(*inside, "python3", "-c", "import yaml; print(yaml.__with_libyaml__)", stdin="") == "True\n"
+
     def test_a_namespaces_admin_manages_its_policies_and_no_others(self, ns, new_namespace):
         for role in ("admin", "view"):
             kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user=team-{role}", "-n", ns.name)
@@ -122,7 +149,7 @@ print(json.dumps({
     def test_values_change_the_rules_with_no_restart_and_a_broken_file_holds_one_team(self, release, ns, new_namespace):
         broken, spared = new_namespace(), new_namespace()
         before = incarnations(release.pods())
-        skip = policy([END_TYPOS[0] | {"action": "Skip"}], spared.name)
+        skip = policy([END_BY_MESSAGE[0] | {"action": "Skip"}], spared.name)
         files = {broken.name: {"rules": "{{ not yaml"}, spared.name: {"rules": json.dumps(skip)}}
         for each in (broken, spared, ns):
             each.create(workloads.job("typo", workloads.invalid_image()))

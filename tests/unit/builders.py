@@ -160,6 +160,6 @@ def scope(*policies, namespace="ml", labels=None):
 
 def gate(**changes):
     """A gate with no limits, and no cluster behind it."""
-    limits = {"budgets": Budgets(0, 0), "breaker": Breaker(0, timedelta(0)), "staleness": lambda namespace: ""}
+    limits = {"budgets": Budgets(0, 0), "breaker": Breaker(0, timedelta(0), T0), "staleness": lambda namespace: ""}
     usual = {"dry_run": False, "protected_namespaces": set(), "leading": lambda: True, **limits}
     return Gate(Client(Access()), **usual | changes)

@@ -1,23 +1,35 @@
 """Takes the steps of an ending, and reads what the plan needs in order to give the next ones."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from triage.actions.gate import Gate
 from triage.kube.errors import ApiError, ChangedError, KubeError
 from triage.kube.reader import Reader
-from triage.notices.notice import notice_of_ending
+from triage.notices.notice import notice_of_denial, notice_of_ending, notice_of_unfinished, notice_of_withdrawal
 from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
-from triage.objects import Job, OwnerReference, Pod
-from triage.plan import Plan, Step, Verdict, Write, remaining_steps, verified_verdict
+from triage.objects import Job, Object, OwnerReference, Pod
+from triage.plan import FIRST_CHECK, Plan, Step, Verdict, Write, remaining_steps, verified_verdict
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.workloads import Inventory, Read, Snapshot, snapshot_of
 
 _TRIES = 5  # conflicts with the Job controller and the kubelet are routine
+_LONGEST_BETWEEN_CHECKS = timedelta(minutes=1)
+_NOTICES = {Write.NOTICE: notice_of_ending, Write.WITHDRAWAL_NOTICE: notice_of_withdrawal}
+
+
+class Done(NamedTuple):
+    """Of an ending whose steps have all been taken."""
+
+    check_at: datetime  # when to look again, if its pods have not stopped by then
+    unfinished: bool = False  # that is overdue, and the owner has been told
 
 
 class Executor:
@@ -26,28 +38,30 @@ class Executor:
         # None of these is needed to be correct. They save requests, and keep the counts exact.
         self._uncounted: Recent[datetime, Action] = Recent(1024)
         self._working_since: Recent[tuple[str, datetime], datetime] = Recent(8192)
-        self._done: Recent[tuple[str, datetime], None] = Recent(8192)
+        self._done: Recent[tuple[str, datetime], Done] = Recent(8192)
 
     async def begin(self, plan: Plan, step: Step, asked: Action) -> None:
         """Take the first step, and the others as far as that goes without waiting. `asked` is the rule's action."""
         self._uncounted[step.verdict.time] = asked  # it is counted later even if the answer to this write is lost
-        written, old = await self._gate.begin(plan, step), step.snapshot
+        written, old = await self._write(step, partial(self._gate.begin, plan)), step.snapshot
         inventory = Inventory()  # lists are read again, since a gang may have grown
         for obj in filter(None, (old.subject, old.job, old.cron_job, old.group, written)):
             inventory.add(obj)
         await self._finish(inventory.current(old.subject) or old.subject, inventory, step.verdict)
 
-    def is_done(self, obj: Pod | Job, verdict: Verdict) -> bool:
-        return _key(obj, verdict) in self._done
+    def done(self, obj: Pod | Job, verdict: Verdict) -> Done | None:
+        return self._done.get(_key(obj, verdict))
 
-    async def finish(self, obj: Pod | Job, verdict: Verdict) -> datetime | None:
-        """Take the remaining steps for an object that has the verdict. Return when to look again, if at all."""
-        snapshot = await self._reread(obj, verdict)
+    async def finish(self, watched: Snapshot, verdict: Verdict) -> datetime | None:
+        """Take the remaining steps for a subject that has the verdict. Return when to look again, if at all."""
+        snapshot = await self._reread(watched.subject, verdict, watched.inventory)
         return await self._finish(snapshot.subject, snapshot.inventory, verdict) if snapshot else None
 
-    async def _reread(self, obj: Pod | Job, verdict: Verdict) -> Snapshot | None:
+    async def _reread(self, obj: Pod | Job, verdict: Verdict, earlier: Inventory) -> Snapshot | None:
         """For a Job, the subject is the pod at fault if that has the verdict too, since it must stop first."""
-        snapshot = await self._reader.reread(obj, inventory := Inventory())
+        inventory = Inventory()
+        inventory.watched_evidence = earlier.watched_evidence
+        snapshot = await self._reader.reread(obj, inventory)
         if snapshot and isinstance(obj, Job) and verdict.pod and verdict.uid:
             at_fault = OwnerReference(Pod.API_VERSION, Pod.KIND, verdict.pod, verdict.uid)
             await self._reader.read([Read(at_fault, snapshot.namespace)], inventory)
@@ -66,7 +80,7 @@ class Executor:
                 if not tries_left:
                     raise
             holder = subject if verified_verdict(subject) == verdict else snapshot.job
-            if holder is None or (fresh := await self._reread(holder, verdict)) is None:
+            if holder is None or (fresh := await self._reread(holder, verdict, inventory)) is None:
                 break
             subject, inventory = fresh.subject, fresh.inventory
         return None
@@ -88,7 +102,10 @@ class Executor:
         if steps.until is None:
             if untold:
                 raise untold
-            self._done[key] = None
+            if steps.unfinished:
+                with suppress(KubeError):  # it is sent again at the next check
+                    await self._notifier.send(notice_of_unfinished(snapshot, verdict, steps.unfinished))
+            self._done[key] = _done(verdict, unfinished=bool(steps.unfinished))
         return steps.until
 
     async def _take_for_members(self, members: list[list[Step]], inventory: Inventory) -> ApiError | None:
@@ -102,22 +119,46 @@ class Executor:
                 continue
             with suppress(ApiError):
                 if not await self._take(rest, inventory):
-                    self._done[_key(first.snapshot.subject, first.verdict)] = None
+                    self._done[_key(first.snapshot.subject, first.verdict)] = _done(first.verdict)
         return failure
 
     async def _take(self, steps: list[Step], inventory: Inventory) -> KubeError | None:
         """Return the error of a notice that could not be sent. A full quota of Events must not stop an ending."""
+
+        def take(step: Step) -> Awaitable[Object]:
+            """An earlier step may have changed the target's version."""
+            return self._gate.take(replace(step, target=inventory.current(step.target) or step.target))
+
         untold = None
         for step in steps:
-            if step.write is Write.NOTICE:
+            if step.write in _NOTICES:
                 try:
-                    await self._notifier.send(notice_of_ending(step.snapshot, step.verdict))
+                    await self._notifier.send(_NOTICES[step.write](step.snapshot, step.verdict))
                 except KubeError as error:
                     untold = error
             else:
-                target = inventory.current(step.target) or step.target  # an earlier step may have changed its version
-                inventory.add(await self._gate.take(replace(step, target=target)))
+                inventory.add(await self._write(step, take))
         return untold
+
+    async def _write(self, step: Step, take: Callable[[Step], Awaitable[Object]]) -> Object:
+        """Take the step, or the first of its ways on that the cluster allows. If there is none, tell the owner."""
+        try:
+            return await take(step)
+        except KubeError as error:
+            if not error.is_denial:
+                raise
+            if step.instead:
+                return await self._write(step.instead, take)
+            if step.optional:
+                return step.target
+            with suppress(KubeError):
+                await self._notifier.send(notice_of_denial(step.snapshot, step.verdict, str(error)))
+            raise
+
+
+def _done(verdict: Verdict, *, unfinished: bool = False) -> Done:
+    now = datetime.now(UTC)
+    return Done(now + min(max(now - verdict.time, FIRST_CHECK), _LONGEST_BETWEEN_CHECKS), unfinished)
 
 
 def _key(obj: Pod | Job, verdict: Verdict) -> tuple[str, datetime]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from triage.actions.budgets import Budgets
 from triage.kube.client import Client
@@ -10,7 +11,7 @@ from triage.kube.errors import KubeError, RefusedError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, Object, Pod
 from triage.plan import Hold, Outcome, Plan, Step, Write
-from triage.plan.breaker import Breaker
+from triage.plan.breaker import Breaker, onset
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Gate:
         if plan.hold:
             return plan.hold
         # A corrected CronJob's old run is not held, or it could keep the breaker open by itself.
-        if self.breaker.is_open(cause) and not plan.match.rule.match.superseded:
+        if self.breaker.holds(cause, onset(plan.diagnosis), datetime.now(UTC)) and not plan.match.rule.match.superseded:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
         if wait := self.budgets.wait(namespace, time.monotonic()):
             return Hold("budget", "too many workloads have been ended in the last minute", wait)
@@ -66,8 +67,8 @@ class Gate:
         """Write one step of an ending, and return the object as the write left it."""
         if step.target.metadata.namespace in self.protected_namespaces:
             raise RefusedError("its namespace is protected")
-        if step.write is Write.DELETE:
-            return await self._writer.delete(step.target)
+        if step.write in (Write.DELETE, Write.FORCE_DELETE):
+            return await self._writer.delete(step.target, force=step.write is Write.FORCE_DELETE)
         if step.write is Write.DEADLINE:
             return await self._writer.set_deadline(step.target)
         return await self._writer.patch(step.target, step.conditions, step.annotations, step.status)

@@ -13,13 +13,15 @@ from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
 from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_ending
 from triage.kube.errors import ChangedError, KubeError, RefusedError
-from triage.objects import EPOCH
-from triage.plan import Hold, Outcome, Plan, Verdict, first_step, first_to_end
+from triage.objects import EPOCH, Job
+from triage.plan import PROOF_LASTS, Hold, Outcome, Plan, Verdict, first_step, first_to_end, is_stopping
+from triage.policy.model import Action
 from triage.recent import Recent
 from triage.telemetry.metrics import Metrics
 from triage.workloads import Gang, Snapshot
 
 _LONGEST_HOLD = 300.0
+_UNPROVEN = "unproven"
 
 _Act = Callable[[], Awaitable[datetime | None]]
 
@@ -45,14 +47,16 @@ class DueEndings:
             if not (plan.enforces and plan.ending and plan.due_at) or plan.name in state.handled:
                 continue
             # An ending stays held while it waits for the new proof that a hold calls for.
-            if plan.is_due or (state.held and now >= plan.due_at):
+            if plan.is_due or plan.is_unproven or (state.held and now >= plan.due_at):
                 hold, (again, reason) = self.gate.hold(plan), self._blocked_gangs.get(_gang_key(plan), (EPOCH, ""))
                 held = held or (hold.reason if hold else reason)
                 if plan.is_due and (hold or again > now):
                     times.append(self._retry_time(hold, plan, now) if hold else again)
-                    proof_is_spent |= hold is not None
+                    # A budget's next turn may come while the proof is still fresh.
+                    proof_is_spent |= hold is not None and hold.reason != "budget"
                 elif plan.is_due:
                     free.append(plan)
+        held = held or (_UNPROVEN if any(plan.is_unproven for plan in work.plans) else "")
         self.states.set_held(work.key, held, now if proof_is_spent and not free else None)
         if (first := first_to_end(free)) and first.match and first.ending:
             act, rule = partial(self._look_and_end, work, first, free), first.match.rule
@@ -60,10 +64,16 @@ class DueEndings:
         return times
 
     async def finish(self, snapshot: Snapshot, verdict: Verdict) -> list[datetime]:
-        if self.executor.is_done(snapshot.subject, verdict):
-            return []
-        act = partial(self.executor.finish, snapshot.subject, verdict)
-        return await self._locked(snapshot, verdict.gang, verdict.rule, verdict.action, act)
+        subject, times = snapshot.subject, []
+        # Of a Job and its pod, only the one that is being ended watches the pods stop.
+        is_ended = isinstance(subject, Job) or not snapshot.job or verdict.action is Action.FAIL_POD
+        stopping, done = is_ended and is_stopping(snapshot, verdict), self.executor.done(subject, verdict)
+        if done is None or (stopping and done.check_at <= datetime.now(UTC)):
+            act = partial(self.executor.finish, snapshot, verdict)
+            times = await self._locked(snapshot, verdict.gang, verdict.rule, verdict.action, act)
+        done = self.executor.done(subject, verdict) if stopping else None
+        self.states.set_unfinished(subject.key, unfinished=bool(done and done.unfinished))
+        return times or ([max(done.check_at, datetime.now(UTC) + TRY_AGAIN)] if done else [])
 
     async def _look_and_end(self, work: Work, first: Plan, free: list[Plan]) -> datetime | None:
         """An ending begins only if both the store and the live objects call for it."""
@@ -80,6 +90,8 @@ class DueEndings:
         for each in live:
             if each.enforces and each.hold:
                 self.states.set_held(work.key, each.hold.reason, now)
+            elif each.is_unproven:
+                self.states.set_held(work.key, _UNPROVEN)
             if each.name in from_store and (gang := _gang_key(from_store[each.name])):
                 self._blocked_gangs.pop(gang, None)
                 if each.hold or (each.decline and each.decline.tell_owner):
@@ -87,12 +99,18 @@ class DueEndings:
                 elif each.outcome is Outcome.NONE and each.snapshot.subject.finished:  # that can no longer change
                     self.states.mark_handled(work.key, each.name)
         await self.notices.send(work.key, live)
+        self.states.mark_handled(
+            work.key, *(each.name for each in live if each.decline and each.decline.final and not each.wait)
+        )
         return now + LOOK_AGAIN
 
     def _retry_time(self, hold: Hold, plan: Plan, now: datetime) -> datetime:
         """Spreads retries over the time that the budget needs for them all, or thousands would wake for one token."""
         waiting = self.states.held[plan.snapshot.namespace, "budget"] if hold.reason == "budget" else 0
         spread = min(waiting * self.gate.budgets.interval / 2, _LONGEST_HOLD)
+        failure = plan.diagnosis.failure if plan.diagnosis.retried else None
+        if failure and failure.seen:  # a turn that comes after the proof has lapsed is lost
+            spread = min(spread, max(0, (failure.seen + PROOF_LASTS - now).total_seconds() - hold.seconds - 1))
         return now + timedelta(seconds=hold.seconds + random.uniform(0, spread))
 
     async def _locked(self, snapshot: Snapshot, gang: Gang | None, rule: str, action: str, act: _Act) -> list[datetime]:

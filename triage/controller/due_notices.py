@@ -41,5 +41,6 @@ class DueNotices:
     def _unsent(self, key: str, plans: list[Plan]) -> list[Notice]:
         """The key that sent a notice remembers it for longer than the notifier, which serves every workload."""
         now, gate, handled = datetime.now(UTC), self._gate, self._states[key].handled
-        due = (notice_of_plan(plan, gate.hold(plan), now, dry_run=gate.dry_run) for plan in plans if plan.is_due)
+        overdue = (plan for plan in plans if plan.is_due or plan.is_unproven)
+        due = (notice_of_plan(plan, gate.hold(plan), now, dry_run=gate.dry_run) for plan in overdue)
         return [each for each in due if each and each.name not in handled and not self._notifier.has_sent(each)]

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 from triage.actions.gate import Gate
 from triage.controller.store import Store
-from triage.diagnosis.episodes import Clocks
+from triage.diagnosis.episodes import Clocks, JobClock
 from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
 from triage.objects import EPOCH, Job
@@ -33,6 +33,7 @@ class KeyState:
     would_end: tuple[tuple[str, str], ...] = ()  # the rule and cause of each audited ending, until it recovers
     held: str = ""  # the reason for which an ending is held
     held_at: datetime = EPOCH
+    unfinished: bool = False  # its ending has begun, and its pods are overdue to stop
     written_over: str = ""  # the version that our last write replaced, while the watch has yet to bring the next
 
 
@@ -43,6 +44,7 @@ class KeyStates:
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
         self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
+        self.unfinished: Counter[str] = Counter()  # keys, by namespace
 
     def __getitem__(self, key: str) -> KeyState:
         """Other modules only read the state that this returns."""
@@ -59,11 +61,16 @@ class KeyStates:
         diagnoses = [plan.diagnosis for plan in plans if plan.decides]
         if self._gate.leading():
             self._count(state, snapshot, diagnoses, now)
-        state.clocks = tuple((_shared(each.episode), each.since) for each in diagnoses)
+        # If a verdict is withdrawn, the clock goes on from the Diagnosed condition.
+        has_verdict = not plans and verified_verdict(subject)
+        state.clocks = None if has_verdict else tuple((_shared(each.episode), each.since) for each in diagnoses)
+        if not has_verdict:
+            self.set_unfinished(key, unfinished=False)
         state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
         for each in diagnoses:
-            if each.by_new_pod and snapshot.job:
-                self._store.keep_job_clock(snapshot.job, each.episode, each.since)
+            if each.by_new_pod and snapshot.job and snapshot.pod:
+                clock = JobClock(each.since, min(snapshot.pod.last_change, now))
+                self._store.keep_job_clock(snapshot.job, each.episode, clock)
         self._publish(state, snapshot.namespace, [] if subject.finished or subject.deleting else plans)
         if not any(plan.enforces for plan in plans):
             self.set_held(key, "")
@@ -77,6 +84,7 @@ class KeyStates:
     def forget(self, key: str, job: Job | None) -> None:
         """`job` is the Job of a pod that is forgotten. It may yet recover with another pod, which an audit counts."""
         self.set_held(key, "")
+        self.set_unfinished(key, unfinished=False)
         state = self._states.pop(key)
         self._publish(state, key.partition("/")[0], [])
         if state.would_end and job:
@@ -90,6 +98,11 @@ class KeyStates:
             self.held.update({(namespace, reason): 1} if reason else {})
             self.held -= Counter({(namespace, state.held): 1})
         state.held, state.held_at = reason, at or state.held_at
+
+    def set_unfinished(self, key: str, *, unfinished: bool) -> None:
+        if self[key].unfinished != unfinished:
+            self[key].unfinished = unfinished
+            self.unfinished += Counter({key.partition("/")[0]: 1 if unfinished else -1})
 
     def mark_handled(self, key: str, *names: str) -> None:
         self[key].handled += names

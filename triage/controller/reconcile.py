@@ -37,7 +37,8 @@ class Reconciler:
 
     def observe_all(self) -> None:
         """Start every clock and fill the breaker, with no request."""
-        for key, tracked in self.store.tracked.items():
+        # A failed pod's clock passes to its replacement, so the oldest come first.
+        for key, tracked in sorted(self.store.tracked.items(), key=lambda each: each[1].subject.created):
             with suppress(Exception):  # the key's worker meets the same error, and logs it
                 snapshot, now = self._snapshot(tracked), datetime.now(UTC)
                 self.states.observe(

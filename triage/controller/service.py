@@ -107,7 +107,7 @@ class Service:
             dry_run=settings.dry_run,
             protected_namespaces=frozenset(protected),
             budgets=Budgets(settings.namespace_budget, settings.cluster_budget),
-            breaker=Breaker(settings.breaker_namespaces, settings.breaker_window),
+            breaker=Breaker(settings.breaker_namespaces, settings.breaker_window, datetime.now(UTC)),
             leading=self._leading,
             staleness=self._watches.staleness,
         )
@@ -160,7 +160,8 @@ class Service:
             watch_ages=self._watches.ages(),
             policies=list(self._policy_validity()),
             held=self._states.held,
-            open_breakers=self._gate.breaker.open_causes(),
+            open_breakers=self._gate.breaker.open_causes(datetime.now(UTC)),
+            unfinished=self._states.unfinished,
         )
 
     def _policy_validity(self) -> Iterator[tuple[str, str, bool]]:

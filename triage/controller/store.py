@@ -7,16 +7,15 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
+from triage.controller.early_evidence import EarlyEvidence
 from triage.controller.store_filter import compact_cron_job, compact_job, compact_pod
+from triage.diagnosis.episodes import JobClock
 from triage.diagnosis.inference import evidence_in_update
 from triage.objects import EPOCH, CronJob, Event, Job, Object, Pod
 from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
-from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy
-from triage.recent import Recent
+from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy, verified_verdict
 from triage.workloads import Inventory, Read
 
-# Events travel on another watch than their pod, and may come first.
-_EARLY_EVIDENCE = 2000
 # A change of a Job's counts wakes this many of its finished pods at once, which is all of them by default.
 FAILED_PODS_WOKEN = 8
 _POD_DECODER = msgspec.msgpack.Decoder(Pod)
@@ -40,7 +39,7 @@ class Tracked:
 class _JobEntry:
     job: Job | None = None
     pods: dict[str, bool] = field(default_factory=dict)  # those that are tracked, and whether each has finished
-    clocks: dict[str, datetime] = field(default_factory=dict)  # episodes that go on from one failed pod to the next
+    clocks: dict[str, JobClock] = field(default_factory=dict)  # by episode
     recovered_at: datetime = EPOCH
     resumed_at: datetime = EPOCH
 
@@ -53,13 +52,16 @@ class Store:
         self.cron_jobs: dict[str, CronJob] = {}
         self.namespaces: dict[str, Object] = {}  # by name
         self._jobs: dict[str, _JobEntry] = {}
-        self._early: Recent[str, dict[Slot, Evidence]] = Recent(_EARLY_EVIDENCE)
+        self._early = EarlyEvidence()
         self._wake, self._wake_slowly = wake, wake_slowly or wake
 
     def inventory(self, subject: Pod | Job, tracked: Tracked) -> Inventory:
         """The objects around a tracked subject. A Job that is not here is over, or will wake its pods when it comes."""
         inventory, namespace = Inventory(), subject.metadata.namespace
         inventory.watched_evidence[subject.key] = tracked.evidence
+        verdict = verified_verdict(subject)
+        if verdict and verdict.uid and (at_fault := self.tracked.get(key := subject.key_of(verdict.uid))):
+            inventory.watched_evidence[key] = at_fault.evidence
         job = subject if isinstance(subject, Job) else self.job_of(subject)
         owner = job.controller(CronJob) if job else None
         for obj in filter(None, (subject, job, self.cron_jobs.get(subject.key_of(owner.uid)) if owner else None)):
@@ -70,14 +72,15 @@ class Store:
             inventory.add(self.namespaces[namespace], "Namespace")
         return inventory
 
-    def job_clocks(self, job: Job | None) -> tuple[Mapping[str, datetime], datetime]:
+    def job_clocks(self, job: Job | None) -> tuple[Mapping[str, JobClock], datetime]:
         """When the first of the Job's pods failed in each way, and when the Job was last seen suspended or resumed."""
         entry = self._jobs.get(job.key) if job else None
         return (entry.clocks, entry.resumed_at) if entry else ({}, EPOCH)
 
-    def keep_job_clock(self, job: Job, episode: str, since: datetime) -> None:
-        if (entry := self._jobs.get(job.key)) and since > entry.recovered_at:
-            entry.clocks[episode] = since
+    def keep_job_clock(self, job: Job, episode: str, clock: JobClock) -> None:
+        """The pod that failed last has the say."""
+        if (entry := self._jobs.get(job.key)) and clock.since > entry.recovered_at:
+            entry.clocks[episode] = max(clock, entry.clocks.get(episode, clock), key=lambda each: each.failed_at)
 
     def pod_keys(self) -> list[str]:
         return [key for key, tracked in self.tracked.items() if isinstance(tracked.stored, bytes)]
@@ -116,14 +119,15 @@ class Store:
     def put_job(self, job: Job, watched: bool) -> None:
         now, key = datetime.now(UTC), job.key
         entry = self._jobs.get(key)
-        refused = not job.finished and (Topic.CREATE_FAILED, "") in self._early.get(key, ())
+        refused = not job.finished and self._early.has(key, Topic.CREATE_FAILED)
         attention = key in self.tracked or refused or job_needs_attention(job, now)
         if job.finished and not attention and not (entry and entry.pods):
             self._jobs.pop(key, None)
             return
         entry = self._jobs.setdefault(key, _JobEntry())
         before, entry.job = entry.job, compact_job(job)
-        if job.status.ready or (before and job.succeeded > before.succeeded):
+        # Each index of an Indexed Job has its own clocks, so another's success says nothing of them.
+        if before and job.succeeded > before.succeeded and not job.status.completed_indexes:
             entry.clocks, entry.recovered_at = {}, now
         if before and _run(before) != _run(job) and (before.status.start_time or before.suspended):
             entry.resumed_at = now
@@ -164,14 +168,13 @@ class Store:
                 tracked.updated_at = now
                 self._wake(key)
             return
-        self._early[key] = early = self._early.get(key, {})
-        keep_latest(early, evidence)
+        self._early.keep(key, evidence)
         if evidence.topic is Topic.CREATE_FAILED and (entry := self._jobs.get(key)) and entry.job:
             self.track(key, entry.job, now)
 
     def delete(self, key: str) -> None:
         """A pod or Job is gone from the cluster."""
-        self._early.pop(key, None)
+        self._early.discard(key)
         if tracked := self.tracked.get(key):
             tracked.gone = True
             self._wake(key)
@@ -182,15 +185,18 @@ class Store:
             self._prune(key)
 
     def forget(self, key: str) -> None:
-        if isinstance(subject := self.tracked.pop(key).subject, Pod):
+        tracked = self.tracked.pop(key)
+        if isinstance(subject := tracked.subject, Pod):
             self._unlink(subject)
+            if not (tracked.gone or subject.finished):
+                self._early.take_back(key, tracked.evidence)
         self._prune(key)
 
     def track(self, key: str, stored: bytes | Job, now: datetime) -> Tracked:
         if tracked := self.tracked.get(key):
             tracked.stored, tracked.updated_at, tracked.gone = stored, now, False
         else:
-            tracked = self.tracked[key] = Tracked(stored, self._early.pop(key, {}), now)
+            tracked = self.tracked[key] = Tracked(stored, self._early.take(key), now)
         self._wake(key)
         return tracked
 

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
-from triage.diagnosis.inference import START_ERRORS, failure_before
+from triage.diagnosis.inference import CONFIG_ERROR, OUTCOME_WITHIN, START_ERRORS, failure_before
 from triage.diagnosis.messages import Classification, Names, Stage, classification, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import EPOCH, Container, ContainerStatus, Job, Pod, Terminated
-from triage.objects.evidence import Evidence, LatestEvidence, Topic
+from triage.objects.evidence import IMAGE_PRESENT, Evidence, LatestEvidence, Topic
 
 # A container that has run this long since its last exit has recovered.
 STEADY_AFTER = timedelta(seconds=60)
@@ -52,7 +52,9 @@ class _Diagnoser:
         self.where = {"container": status.name, "restarts": status.restart_count}
         secrets = tuple(secret.name for secret in pod.spec.image_pull_secrets)
         self.names = Names(pod.metadata.namespace, status.name, container.image, secrets)
-        self.restarts = pod.spec.restart_policy != "Never" or container.restart_policy not in ("", "Never")
+        # A container's own Never can have exceptions, and kubelets that lack the feature ignore it.
+        own_restarts = container.restart_policy != "Never" or status.restart_count > 0 or not status.state.terminated
+        self.restarts = own_restarts if container.restart_policy else pod.spec.restart_policy != "Never"
 
     def diagnose(self, now: datetime) -> Diagnosis | None:
         state, previous = self.status.state, self.status.last_state.terminated
@@ -71,7 +73,7 @@ class _Diagnoser:
             return self._exit(previous) if previous else None
         if reason in _IMAGE_REASONS:
             return self._image(reason, message)
-        stage = Stage.CONFIG if reason == "CreateContainerConfigError" else Stage.START
+        stage = Stage.CONFIG if reason == CONFIG_ERROR else Stage.START
         return self._cannot_start(stage, reason, message)
 
     def _evidence(self, topic: Topic) -> Evidence | None:
@@ -90,6 +92,10 @@ class _Diagnoser:
         quoted = self.names.image.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\t", "\\t")
         final = found.cause == "InvalidImageName" and f'"{quoted}"' in message
         diagnosis = self._retried(found, reason, message, latest if same else None)
+        if reason == "ErrImageNeverPull":
+            syncing = self.evidence.get((Topic.SYNCING, ""))
+            if syncing and not self._progress_since(syncing):
+                diagnosis = _with_latest(diagnosis, failure_before(syncing, self.pod))
         return replace(diagnosis, retried=not final, episode=f"{found.cause}/{self.status.name}/{self.names.image}")
 
     def _cannot_start(self, stage: Stage, reason: str, message: str) -> Diagnosis:
@@ -97,8 +103,13 @@ class _Diagnoser:
         latest = self._evidence(Topic.CONTAINER_FAILED)
         same = latest and _same(classify(stage, reason, latest.message, self.names), found)
         diagnosis = self._retried(found, reason, message, latest if same else None)
-        if stage is Stage.CONFIG and (latest is None or self._progress_since(latest)):
-            return replace(diagnosis, failure=failure_before(self._evidence(Topic.CONTAINER_PROGRESS)))
+        if stage is not Stage.CONFIG:
+            return diagnosis
+        progress, shown = self._evidence(Topic.CONTAINER_PROGRESS), self._evidence(Topic.CONFIG_STATUS)
+        if progress and progress.reason == IMAGE_PRESENT and (latest is None or self._progress_since(latest)):
+            diagnosis = _with_latest(diagnosis, failure_before(progress, self.pod))
+        if shown and shown.message == message and not self._progress_since(shown):
+            diagnosis = _with_latest(diagnosis, shown)
         return diagnosis
 
     def _retried(self, found: Classification, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
@@ -114,9 +125,10 @@ class _Diagnoser:
         progress = self._evidence(Topic.CONTAINER_PROGRESS)
         if progress is None:
             return False
-        if failure.topic is Topic.PULL_STATUS:
+        if failure.topic in (Topic.PULL_STATUS, Topic.CONFIG_STATUS):
             # The status has no timestamp to compare, and a new try may begin in the very sync that publishes it.
-            return bool(progress.seen and failure.seen and progress.seen > failure.seen - timedelta(seconds=2))
+            margin = timedelta(seconds=2) + (OUTCOME_WITHIN if failure.topic is Topic.CONFIG_STATUS else timedelta())
+            return bool(failure.seen and (progress.seen or progress.last) > failure.seen - margin)
         if progress.last == failure.last and progress.seen and failure.seen:  # Timestamps are whole seconds.
             return progress.seen > failure.seen
         return progress.last > failure.last
@@ -125,7 +137,7 @@ class _Diagnoser:
         if ended.exit_code == 0 or ended.reason == "ContainerStatusUnknown":
             return None
         if ended.reason in START_ERRORS:
-            failed = self.pod.finished or (not self.restarts and self._nothing_runs())
+            failed = self.pod.finished or (not self.restarts and self._is_about_to_fail())
             by_new_pod = failed and self.pod.controller(Job) is not None
             retried = by_new_pod or (self.restarts and not self.pod.finished)
             cannot_start = self._cannot_start(Stage.START, ended.reason, ended.message)
@@ -136,10 +148,12 @@ class _Diagnoser:
         if ended.reason == "Unknown":  # The runtime says this of containers that it lost when the node went down.
             lost = classification("NodeShutdown", self.names)
             return diagnosis_of(lost, ended.reason, ended.message, began, **self.where, **flags)
-        if flags.get("unsettled") and not self.restarts and self._nothing_runs():
+        if flags.get("unsettled") and not self.restarts and self._is_about_to_fail():
             return None  # The pod's phase is about to change, and may then show an eviction or a deadline.
         cause = "OOMKilled" if ended.reason == "OOMKilled" else "ExitCode"
         found = classification(cause, self.names, str(ended.exit_code))
+        dropped = self.evidence.get((Topic.STOP_DROPPED, ""))
+        flags["may_be_stopped"] = cause == "ExitCode" and bool(dropped and dropped.last >= (ended.started_at or EPOCH))
         return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **self.where, **flags)
 
     def _was_stopped(self, ended: Terminated) -> bool:
@@ -148,11 +162,18 @@ class _Diagnoser:
             return False
         return ended.started_at <= stop.last <= ended.finished_at
 
-    def _nothing_runs(self) -> bool:
+    def _is_about_to_fail(self) -> bool:
+        """Whether nothing of the pod runs or is yet to start."""
         return all(
             each.state.terminated or (each.state.waiting and each.state.waiting.reason == "PodInitializing")
             for each in self.pod.statuses
         )
+
+
+def _with_latest(diagnosis: Diagnosis, inferred: Evidence | None) -> Diagnosis:
+    """An inferred failure takes the place of one that was reported only if it is surely the later."""
+    known = diagnosis.failure
+    return replace(diagnosis, failure=inferred) if inferred and (not known or known.last < inferred.last) else diagnosis
 
 
 def _same(one: Classification, other: Classification) -> bool:

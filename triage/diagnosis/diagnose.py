@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from triage.diagnosis.containers import diagnose_containers
 from triage.diagnosis.jobs import diagnose_job
 from triage.diagnosis.messages import Names, Stage, classify
@@ -9,20 +11,27 @@ from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.diagnosis.scheduling import diagnose_scheduling
 from triage.diagnosis.setup import diagnose_setup
 from triage.objects import Job, Pod
-from triage.workloads import Snapshot, is_placeholder
+from triage.objects.evidence import Topic
+from triage.workloads import Snapshot, index_of, is_placeholder, will_be_replaced
 
 
 def diagnose(snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
     """Return one diagnosis for each fault. `since` is a guess until `episodes` has set the clocks."""
-    pod, evidence = snapshot.subject, snapshot.evidence
+    pod = snapshot.subject
     if isinstance(pod, Job):
-        return diagnose_job(pod, evidence)
+        return diagnose_job(pod, snapshot.evidence)
+    found = _diagnose_pod(pod, snapshot, now)
+    return [_of_failed_pod(each, pod, snapshot) if pod.finished or each.by_new_pod else each for each in found]
+
+
+def _diagnose_pod(pod: Pod, snapshot: Snapshot, now: datetime) -> list[Diagnosis]:
+    evidence = snapshot.evidence
     if pod.status.phase == "Succeeded" or pod.status.reason == "DeadlineExceeded" or is_placeholder(pod):
         return []
     if not pod.active and snapshot.job and snapshot.job.decided:
         return []
     resumed = snapshot.job.resumed_at if snapshot.job and pod.finished else None
-    if resumed and last_change(pod) < resumed:
+    if resumed and pod.last_change < resumed:
         return []  # The pod is from before the Job was suspended, and the Job may have been repaired since.
     if stopped := _stopped_from_outside(pod):
         return [stopped]
@@ -42,11 +51,14 @@ def _stopped_from_outside(pod: Pod) -> Diagnosis | None:
     else:
         return None
     found = classify(Stage.POD, reason, message, Names(pod.metadata.namespace))
-    return diagnosis_of(found, reason, message, last_change(pod))
+    return diagnosis_of(found, reason, message, pod.last_change)
 
 
-def last_change(pod: Pod) -> datetime:
-    """Return the latest time in the pod's status. For a finished pod, that is about when it finished."""
-    times = [each.state.terminated.finished_at for each in pod.statuses if each.state.terminated]
-    times += [condition.last_transition_time for condition in pod.conditions]
-    return max((time for time in times if time), default=pod.status.start_time or pod.created)
+def _of_failed_pod(diagnosis: Diagnosis, pod: Pod, snapshot: Snapshot) -> Diagnosis:
+    """A Job's next try is the pod's replacement, so the fault goes on only if that one fails too."""
+    if not will_be_replaced(pod, snapshot.job):
+        return replace(diagnosis, retried=False, by_new_pod=False)
+    failure = snapshot.evidence.get((Topic.POD_FAILED, "")) or diagnosis.failure
+    index = index_of(pod)
+    episode = diagnosis.episode if index is None else f"{diagnosis.episode}/{index}"
+    return replace(diagnosis, retried=True, by_new_pod=True, failure=failure, episode=episode)

@@ -7,17 +7,30 @@ with it, and when in doubt it starts again.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
-from triage.objects import EPOCH, Condition, Job, Pod
+from triage.objects import EPOCH, Condition, Job, Pod, Terminated
 from triage.text import printable, sentence
 from triage.workloads import Snapshot
 
 DIAGNOSED = "podtriage.io/Diagnosed"
+
+# A Job's pod that ran this long had recovered, as the kubelet also judges when it resets a container's back-off.
+_RAN_WELL = timedelta(minutes=10)
+# The Job controller waits at most ten minutes before it replaces a failed pod.
+_REPLACED_WITHIN = timedelta(minutes=11)
+
+
+class JobClock(NamedTuple):
+    """An episode that passes from a failed pod to its replacement."""
+
+    since: datetime
+    failed_at: datetime  # when its latest pod failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +39,7 @@ class Clocks:
 
     started: datetime  # when the controller started
     own: Mapping[str, datetime] | None = None  # when each open episode began, and None on first sight
-    of_job: Mapping[str, datetime] = field(default_factory=dict)  # episodes that pass from a failed pod to the next
+    of_job: Mapping[str, JobClock] = field(default_factory=dict)  # by episode
     resumed_at: datetime = EPOCH  # when the controller last saw the Job suspended or resumed
     held_at: datetime = EPOCH  # when an ending was last held
 
@@ -45,10 +58,32 @@ def with_clocks(
             return stored or min(max(diagnosis.began, subject.created, resumed), now)
         # The condition's time was cut to whole seconds, so the episode began up to a second later.
         own = stored + timedelta(seconds=1) if stored else (clocks.own or {}).get(diagnosis.episode)
-        of_job = clocks.of_job.get(diagnosis.episode) if diagnosis.by_new_pod else None
-        return next((min(time, now) for time in (of_job, own) if time and time >= resumed), now)
+        of_job = _job_clock(diagnosis, snapshot, clocks) if diagnosis.by_new_pod else None
+        return min((time for time in (of_job, own, now) if time and time >= resumed), default=now)
 
     return [replace(each, since=since(each)) for each in diagnoses]
+
+
+def _job_clock(diagnosis: Diagnosis, snapshot: Snapshot, clocks: Clocks) -> datetime | None:
+    """When the fault began in the pods that this one replaces.
+
+    A finished pod is never edited, so a controller that has just started takes the time from the failed pods.
+    """
+    pod, job, clock = snapshot.pod, snapshot.job, clocks.of_job.get(diagnosis.episode)
+    if pod is None or job is None:
+        return None
+    follows = clock and clock.since - timedelta(seconds=1) <= pod.created <= clock.failed_at + _REPLACED_WITHIN
+    if clock and follows and not any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses):
+        return clock.since
+    failed_at = max(pod.last_change, pod.created) + timedelta(seconds=1)
+    may_have_recovered = job.succeeded and not job.status.completed_indexes
+    return failed_at if clocks.own is None and failed_at <= clocks.started and not may_have_recovered else None
+
+
+def _ran_for(ended: Terminated | None, time: timedelta) -> bool:
+    if ended is None or ended.reason in START_ERRORS or not (ended.started_at and ended.finished_at):
+        return False
+    return ended.finished_at - ended.started_at >= time
 
 
 def diagnosed_condition(diagnosis: Diagnosis) -> Condition:
@@ -91,5 +126,5 @@ def _recovered_since(stored: datetime, diagnosis: Diagnosis, subject: Pod | Job)
         if status.name != diagnosis.container or not (ran and ran.started_at and ran.finished_at):
             continue
         if ran.finished_at > stored and ran.reason not in START_ERRORS:
-            return diagnosis.exit_code is None or ran.finished_at - ran.started_at >= STEADY_AFTER
+            return diagnosis.exit_code is None or _ran_for(ran, STEADY_AFTER)
     return False

@@ -32,6 +32,7 @@ class Diagnosis(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     progress: str = ""  # This describes any sign that the fault is about to clear.
     restarted: bool = False  # The container exited a moment ago and runs again.
     unsettled: bool = False  # The status of the pod or its Job may be about to show a different cause.
+    may_be_stopped: bool = False  # The exit may have been caused from outside, which only the pod's Events can show.
     auxiliary: bool = False  # The fault is in a sidecar or ephemeral container, which a rule must name to match.
 
     @property

@@ -1,6 +1,7 @@
 """What `explain` cannot know, and should say so."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from triage.explain.contents import Contents
 from triage.explain.entries import Entry
@@ -8,7 +9,7 @@ from triage.explain.explainer import Explainer, Member
 from triage.explain.policies import needs_labels
 from triage.objects import Job, Pod
 from triage.plan import Outcome, Plan
-from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, sightings
+from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, onset, sightings
 from triage.plurals import listed
 from triage.policy.library import Scope
 from triage.workloads import TYPED_KINDS
@@ -34,7 +35,7 @@ def caveats(
         yield from _assumptions(plan, scope, live=live)
         if scope.incomplete:
             yield f"Endings are held: {scope.incomplete}."
-    yield from _outages(present)
+    yield from _outages(present, explainer.now)
 
 
 def _assumptions(plan: Plan, scope: Scope, *, live: bool) -> Iterator[str]:
@@ -72,11 +73,12 @@ def _may_be_stuck(member: Member) -> bool:
     return isinstance(member, Job) and not (member.decided or member.suspended or member.status.active)
 
 
-def _outages(plans: Sequence[Plan]) -> Iterator[str]:
-    breaker = Breaker(DEFAULT_SPREAD, DEFAULT_WINDOW)
+def _outages(plans: Sequence[Plan], now: datetime) -> Iterator[str]:
+    breaker = Breaker(DEFAULT_SPREAD, DEFAULT_WINDOW, now)
     for plan in plans:
         if not plan.snapshot.subject.finished:
             breaker.update((), sightings(plan.snapshot.namespace, [plan]))
-    ending = {plan.diagnosis.cause for plan in plans if plan.outcome is Outcome.END}
-    for cause in sorted(ending.intersection(breaker.open_causes())):
+    ending = (plan.diagnosis for plan in plans if plan.outcome is Outcome.END)
+    held = {each.cause for each in ending if breaker.holds(each.cause, onset(each), now)}
+    for cause in sorted(held.intersection(breaker.open_causes(now))):
         yield f"{cause} began in many namespaces at once, so by default the controller's breaker holds those endings."

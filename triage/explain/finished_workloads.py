@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
-from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.messages import Classification, Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.explain.entries import ENDED, FAILED, Entry, top_owner_name
@@ -33,7 +33,7 @@ def failure_of(obj: Pod | Job | JobGroup) -> Condition | None:
     """Kubernetes' own word that the object has failed, or is about to."""
     if isinstance(obj, Pod):
         failed = obj.status.phase == "Failed"
-        return Condition("Failed", "True", obj.status.reason, obj.status.message, last_change(obj)) if failed else None
+        return Condition("Failed", "True", obj.status.reason, obj.status.message, obj.last_change) if failed else None
     return obj.condition("Failed") or obj.condition("FailureTarget")
 
 
@@ -72,7 +72,7 @@ def failed_entry(obj: Pod | Job | JobGroup, inventory: Inventory, now: datetime)
     entry = Entry(obj, _workload(obj, inventory), diagnosis, FAILED, note=note)
     pods = [obj] if isinstance(obj, Pod) else inventory.pods_of(obj) if isinstance(obj, Job) else []
     if failure.reason != "DeadlineExceeded":  # or else a pod that failed earlier is not what ended it
-        for pod in sorted(pods, key=lambda pod: (pod.finished, last_change(pod)), reverse=True):
+        for pod in sorted(pods, key=lambda pod: (pod.finished, pod.last_change), reverse=True):
             alone = Snapshot(pod, inventory.evidence_about(pod))  # beside its finished Job it has no diagnosis
             if found := [each for each in diagnose(alone, now) if not each.auxiliary]:
                 last = max(found, key=lambda each: each.began)

@@ -18,6 +18,11 @@ class KubeError(Exception):
         """Whether a write surely did not happen. Admission comes before storage, whatever status a webhook causes."""
         return 400 <= self.status < 500 or any(words in str(self) for words in _FROM_ADMISSION)
 
+    @property
+    def is_denial(self) -> bool:
+        """Whether the cluster will not have this very write, although it may accept another."""
+        return self.status in (400, 403, 413, 422) or any(words in str(self) for words in _FROM_ADMISSION)
+
 
 class CredentialsError(KubeError):
     """There is no cluster to talk to, or no way to sign in to it."""

@@ -9,7 +9,7 @@ from typing import Any
 from triage.kube.client import Client
 from triage.kube.errors import KubeError
 from triage.kube.listing import Query, items
-from triage.kube.resources import CLAIMS, EVENTS, KNOWN, Resource
+from triage.kube.resources import CLAIMS, EVENTS, KNOWN, NODES, Resource
 from triage.objects import Job, Meta, Object, OwnerReference, Pod
 from triage.recent import Recent
 from triage.text import printable
@@ -25,7 +25,7 @@ OWNER_PATIENCE = 2.0
 # An owner's identity and owners, or None if it is gone, or why it cannot be read.
 _Owner = Object | str | None
 
-_RESOURCES: dict[str, Resource[Any]] = {**KNOWN, CLAIMS.kind: CLAIMS, EVENTS.kind: EVENTS}
+_RESOURCES: dict[str, Resource[Any]] = {**KNOWN, CLAIMS.kind: CLAIMS, EVENTS.kind: EVENTS, NODES.kind: NODES}
 
 
 def resource_for(read: Read) -> Resource[Any]:
@@ -45,14 +45,12 @@ class Reader:
             if read.owners_only:
                 await self._read_owners(read, inventory, max_age)
                 continue
-            resource = resource_for(read)
-            if not read.target.name:
-                async for obj in items(self._client, Query(resource, read.namespace, read.fields, read.labels)):
-                    if read.gang is None or read.gang.includes(obj):
-                        inventory.add(obj)
-            elif found := await self._client.get(resource, read.namespace, read.target.name):
-                inventory.add(found, resource.kind)
-            inventory.mark(read)
+            try:
+                await self._read_whole(read, inventory)
+            except KubeError as error:
+                if not read.optional or error.status != 403:
+                    raise
+                inventory.mark(read, f"the right to get {resource_for(read).name} is missing")
 
     async def with_owners(self, subject: Pod | Job, inventory: Inventory, *, cached: bool = False) -> Snapshot:
         """Read the owners that the inventory lacks. With `cached`, only the chain is learnt, and no owner's state."""
@@ -70,6 +68,16 @@ class Reader:
         while found and (reads := (snapshot := snapshot_of(found, inventory)).reads):
             await self.read(reads, inventory, FRESH_FOR)
         return snapshot if found else None
+
+    async def _read_whole(self, read: Read, inventory: Inventory) -> None:
+        resource = resource_for(read)
+        if not read.target.name:
+            async for obj in items(self._client, Query(resource, read.namespace, read.fields, read.labels)):
+                if read.gang is None or read.gang.includes(obj):
+                    inventory.add(obj)
+        elif found := await self._client.get(resource, read.namespace, read.target.name):
+            inventory.add(found, resource.kind)
+        inventory.mark(read)
 
     async def _read_owners(self, read: Read, inventory: Inventory, max_age: float) -> None:
         key, now = (read.namespace, read.target), time.monotonic()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import quote
 
-from triage.objects import CronJob, Event, Job, Object, Pod
+from triage.objects import CronJob, Event, Job, Node, Object, Pod
 from triage.policy.model import API_VERSION
 from triage.workloads import KINDS
 
@@ -51,6 +51,7 @@ JOBS = cast(Resource[Job], KNOWN[Job.KIND])
 CRON_JOBS = cast(Resource[CronJob], KNOWN[CronJob.KIND])
 EVENTS = Resource(Event.API_VERSION, Event.KIND, "events", Event)
 CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims", Object)
+NODES = Resource(Node.API_VERSION, Node.KIND, "nodes", Node, namespaced=False)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", Object)
 LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", dict[str, Any])
 POLICIES = Resource(API_VERSION, "TriagePolicy", "triagepolicies", dict[str, Any])

@@ -19,7 +19,7 @@ class Writer:
         self._client, self._guard = client, guard
 
     async def patch(
-        self, obj: T, conditions: Sequence[Condition], annotations: Mapping[str, str], fields: Mapping[str, str]
+        self, obj: T, conditions: Sequence[Condition], annotations: Mapping[str, str | None], fields: Mapping[str, str]
     ) -> T:
         """Add or replace conditions by type. For a pod or Job, the annotations land in the very same write."""
         status: dict[str, Any] = dict(fields) | ({"conditions": conditions} if conditions else {})
@@ -36,11 +36,13 @@ class Writer:
     async def set_deadline(self, pod: T) -> T:
         return await self._patch(pod, None, {"spec": {"activeDeadlineSeconds": 1}}, {})
 
-    async def delete(self, pod: T) -> T:
-        options = {"preconditions": _identity(pod)}
+    async def delete(self, pod: T, *, force: bool = False) -> T:
+        options: dict[str, object] = {"preconditions": _identity(pod)} | ({"gracePeriodSeconds": 0} if force else {})
         return await self._client.request(type(pod), "DELETE", _path(pod), body=options, guard=self._guard)
 
-    async def _patch(self, obj: T, subresource: str | None, body: dict[str, Any], annotations: Mapping[str, str]) -> T:
+    async def _patch(
+        self, obj: T, subresource: str | None, body: dict[str, Any], annotations: Mapping[str, str | None]
+    ) -> T:
         body["metadata"] = _identity(obj) | ({"annotations": annotations} if annotations else {})
         content_type = f"application/{'strategic-merge' if isinstance(obj, Pod | Job) else 'merge'}-patch+json"
         options = {"body": body, "content_type": content_type, "guard": self._guard}

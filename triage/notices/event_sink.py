@@ -9,12 +9,15 @@ from triage.kube.client import Client
 from triage.kube.errors import ChangedError
 from triage.kube.resources import EVENTS
 from triage.notices.notice import Notice, Result
+from triage.plan import ENDED_REASON
 
 _REASONS = {
-    Result.ENDED: "TriageEnded",
+    Result.ENDED: ENDED_REASON,
     Result.REPORTED: "TriageReport",
     Result.AUDIT: "TriageAudit",
     Result.HELD: "TriageHeld",
+    Result.UNFINISHED: "TriageUnfinished",
+    Result.WITHDRAWN: "TriageWithdrawn",
     Result.INVALID_ANNOTATION: "TriageInvalidAnnotation",
 }
 

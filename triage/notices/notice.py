@@ -18,6 +18,8 @@ class Result(StrEnum):
     AUDIT = "audit"
     DRY_RUN = "dry_run"
     HELD = "held"
+    UNFINISHED = "unfinished"
+    WITHDRAWN = "withdrawn"
     PROTECTED = "protected"
     INVALID_ANNOTATION = "invalid_annotation"
 
@@ -44,7 +46,11 @@ class Sink(Protocol):
 def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: bool) -> Notice | None:
     """What to tell of a plan that is due and does not end anything now. `hold` is what keeps it from doing so."""
     snapshot, match, ending = plan.snapshot, plan.match, plan.ending
-    if match is None or not plan.is_due:
+    if match and ending and plan.wait and plan.is_unproven and not (hold or dry_run):
+        note = f"{match.rule.action} is held until the fault is proven to be still there: {plan.wait.why}"
+        name = _name(snapshot.workload(ending.gang), match.rule.id, "unproven")
+        return Notice(name, Result.HELD, snapshot, verdict_for(snapshot, match, match.rule.action, now), note)
+    if match is None or not (plan.is_due or plan.is_unproven):
         return None
     rule, workload, would_end = match.rule, snapshot.workload(ending.gang if ending else None), False
     if plan.decline:
@@ -54,7 +60,7 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
         result, note = Result.REPORTED if plan.outcome is Outcome.REPORT else Result.AUDIT, ""
     elif hold and hold.reason != "stale":
         result, note = Result.HELD, f"{rule.action} {'is' if match.enforced else 'would be'} held: {hold.why}"
-    elif not match.enforced or (dry_run and plan.decides):
+    elif plan.is_due and (not match.enforced or (dry_run and plan.decides)):
         result, mode = (Result.DRY_RUN, "A dry run") if match.enforced else (Result.AUDIT, "Audit mode")
         note, would_end = f"{mode}: {rule.action} would happen now", True
         # There is one for each ending that enforcing would make, except that a workload's pods share one.
@@ -68,6 +74,23 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
 
 def notice_of_ending(snapshot: Snapshot, verdict: Verdict) -> Notice:
     return Notice(_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
+
+
+def notice_of_unfinished(snapshot: Snapshot, verdict: Verdict, why: str) -> Notice:
+    name = _name(snapshot.workload(), verdict.time.isoformat(), Result.UNFINISHED)
+    return Notice(name, Result.UNFINISHED, snapshot, verdict, f"{verdict.action} has not finished: {why}")
+
+
+def notice_of_denial(snapshot: Snapshot, verdict: Verdict, error: str) -> Notice:
+    """Each try at a first step has a new verdict, so the time is no part of the name."""
+    name = _name(snapshot.workload(), verdict.rule, verdict.cause, Result.UNFINISHED)
+    return Notice(name, Result.UNFINISHED, snapshot, verdict, f"{verdict.action} is denied by the cluster: {error}")
+
+
+def notice_of_withdrawal(snapshot: Snapshot, verdict: Verdict) -> Notice:
+    name = _name(snapshot.workload(), verdict.time.isoformat(), Result.WITHDRAWN)
+    note = f"{verdict.action} is withdrawn: it was held up, and this fault is no longer proven"
+    return Notice(name, Result.WITHDRAWN, snapshot, verdict, note)
 
 
 def notice_of_annotation(snapshot: Snapshot, problem: str) -> Notice:

@@ -18,10 +18,15 @@ class Topic(Enum):
     PULL_FAILED = auto()
     PULL_STATUS = auto()  # not from an event: the last ErrImagePull that the pod's status showed
     CONTAINER_FAILED = auto()
+    CONFIG_STATUS = auto()  # not from an event: a status that the kubelet had just made still showed the config's fault
+    POD_FAILED = auto()  # not from an event: we watched the pod fail
+    SYNCING = auto()  # the kubelet is about to try each of the pod's containers
     CONTAINER_PROGRESS = auto()
     STOPPED = auto()  # the kubelet stopped the container for a reason outside it
+    STOP_DROPPED = auto()  # not from an event: the store had no room for a STOPPED that may have been about this pod
     VOLUME = auto()
     SANDBOX = auto()
+    SANDBOX_STAYS = auto()  # the kubelet is ending the pod, and cannot remove its sandbox
     UNSCHEDULABLE = auto()
     ROOM_COMING = auto()
     CREATE_FAILED = auto()
@@ -46,6 +51,7 @@ LatestEvidence = Mapping[Slot, Evidence]
 _REASONS = {
     Topic.PULL_FAILED: ("InspectFailed", "ErrImageNeverPull"),
     Topic.CONTAINER_PROGRESS: ("Pulling", "Pulled", "Created", "Started"),
+    Topic.SYNCING: ("FailedToRetrieveImagePullSecret",),
     Topic.VOLUME: (
         "FailedMount",
         "FailedMapVolume",
@@ -60,7 +66,16 @@ _REASONS = {
     Topic.CREATED: ("SuccessfulCreate",),
 }
 _TOPICS = {reason: topic for topic, reasons in _REASONS.items() for reason in reasons}
-_WORDLESS = {Topic.CONTAINER_PROGRESS, Topic.STOPPED, Topic.UNSCHEDULABLE, Topic.ROOM_COMING, Topic.CREATED}
+_WORDLESS = {
+    Topic.CONTAINER_PROGRESS,
+    Topic.SYNCING,
+    Topic.STOPPED,
+    Topic.UNSCHEDULABLE,
+    Topic.ROOM_COMING,
+    Topic.CREATED,
+}
+# The kubelet's reason for this is Pulled, although nothing was pulled.
+IMAGE_PRESENT = "ImagePresent"
 # The kubelet follows each image fault with one of these. They name no cause, and a back-off is no new attempt.
 _ECHO = re.compile(r"Error: (ErrImage\w+|ImagePullBackOff|InvalidImageName|ImageInspectError|RegistryUnavailable)")
 _OWN_FAULT = re.compile(r" failed \w+ probe|^FailedPostStartHook")
@@ -77,6 +92,10 @@ def evidence_in(event: Event, seen: datetime | None = None) -> Evidence | None:
         topic, text = Topic.CONTAINER_FAILED, text.removeprefix("Error: ")
     elif reason == "Killing" and not _OWN_FAULT.search(text):
         topic = Topic.STOPPED
+    elif reason == "Pulled" and "already present on machine" in text:
+        reason = IMAGE_PRESENT
+    elif reason == "FailedKillPod" and "KillPodSandbox" in text:
+        topic = Topic.SANDBOX_STAYS
     if topic is None:
         return None
     if topic is Topic.VOLUME:

@@ -67,9 +67,11 @@ class JobStatus(Wire, frozen=True):
     start_time: Time | None = None
     active: int = 0
     ready: int = 0
+    terminating: int = 0
     succeeded: int = 0
     failed: int = 0
     completed_indexes: str = ""
+    failed_indexes: str = ""
     uncounted_terminated_pods: Uncounted = Uncounted()
     conditions: tuple[Condition, ...] = ()
 

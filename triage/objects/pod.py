@@ -1,5 +1,6 @@
 """Pods."""
 
+from datetime import datetime
 from typing import ClassVar
 
 from triage.objects.meta import Condition, Object, Time, Wire
@@ -19,10 +20,20 @@ class Resources(Wire, frozen=True):
         return {name: parse_quantity(value) for name, value in ((self.limits or {}) | (self.requests or {})).items()}
 
 
+class Hook(Wire, frozen=True):
+    """Only whether a container has one matters."""
+
+
+class Lifecycle(Wire, frozen=True):
+    post_start: Hook | None = None
+
+
 class Container(Wire, frozen=True):
     name: str = ""
     image: str = ""
+    image_pull_policy: str = "IfNotPresent"
     restart_policy: str = ""
+    lifecycle: Lifecycle = Lifecycle()
     resources: Resources = Resources()
 
 
@@ -124,6 +135,13 @@ class Pod(Object, frozen=True):
     def statuses(self) -> tuple[ContainerStatus, ...]:
         """Of the init and main containers. Ephemeral ones are no part of the workload."""
         return self.status.init_container_statuses + self.status.container_statuses
+
+    @property
+    def last_change(self) -> datetime:
+        """The latest time in the status. For a finished pod, that is about when it finished."""
+        times = [each.state.terminated.finished_at for each in self.statuses if each.state.terminated]
+        times += [condition.last_transition_time for condition in self.conditions]
+        return max((time for time in times if time), default=self.status.start_time or self.created)
 
     @property
     def has_started(self) -> bool:

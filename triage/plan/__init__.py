@@ -3,7 +3,10 @@
 from triage.plan.conditions import wanted_condition
 from triage.plan.model import Hold, Outcome, Plan
 from triage.plan.planner import first_to_end, make_plans
+from triage.plan.proof import PROOF_LASTS
 from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.plan.relevance import failed_pod_expiry, job_needs_attention, looks_healthy, next_change
-from triage.plan.steps import Step, Write, first_step, first_target, remaining_steps
-from triage.plan.verdict import RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
+from triage.plan.step_model import Step, Write
+from triage.plan.steps import first_step, first_target, remaining_steps
+from triage.plan.unfinished import FIRST_CHECK, is_stopping
+from triage.plan.verdict import ENDED_REASON, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict

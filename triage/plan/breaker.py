@@ -1,76 +1,139 @@
-"""Finds the causes that have appeared in many namespaces at once, which means an outage and not many typos."""
+"""Finds bursts: one cause in far more namespaces at once than is usual, which means an outage and not many typos."""
 
-from collections import Counter
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
+from statistics import median_low
+from typing import NamedTuple
 
 from triage.diagnosis.causes import CAUSES, Category
-from triage.plan.model import Plan
+from triage.diagnosis.model import Diagnosis
+from triage.plan.model import Outcome, Plan
 
 # By default a cause is an outage once it has appeared in this many namespaces within this time.
 DEFAULT_SPREAD, DEFAULT_WINDOW = 5, timedelta(minutes=10)
+# The usual rate is the median of this many windows, by default from an hour to a day.
+_FEWEST_WINDOWS, _MOST_WINDOWS = 6, 144
 
-Sighting = tuple[str, str, int]  # cause, namespace, and the second at which the fault began
+
+class Sighting(NamedTuple):
+    cause: str
+    namespace: str
+    onset: int
+    is_to_be_ended: bool
+
+
+def onset(diagnosis: Diagnosis) -> int:
+    """The second at which the fault began."""
+    return int(min(diagnosis.began, diagnosis.since).timestamp())
 
 
 def sightings(namespace: str, plans: Iterable[Plan]) -> tuple[Sighting, ...]:
     """The faults of one pod or Job that could be part of an outage.
 
-    No outage makes a name invalid or chooses a program's exit code. Pods wait in many namespaces on any busy day, so
-    those count only if a rule would end them.
+    No outage makes a name invalid or chooses a program's exit code, and a fault that is skipped is expected. Pods wait
+    in many namespaces on any busy day, so those count only if a rule would end them.
     """
-    unusual = (plan for plan in plans if plan.enforces or plan.diagnosis.category is not Category.WAITING)
     return tuple(
-        (each.cause, namespace, int(min(each.began, each.since).timestamp()))
-        for each in (plan.diagnosis for plan in unusual if plan.decides)
-        if each.cause != "InvalidImageName" and each.category is not Category.CONTAINER
+        Sighting(each.cause, namespace, onset(each), plan.enforces and plan.ending is not None)
+        for plan in plans
+        if plan.decides and plan.outcome is not Outcome.SKIP
+        if (each := plan.diagnosis).cause != "InvalidImageName" and each.category is not Category.CONTAINER
+        if plan.enforces or each.category is not Category.WAITING
     )
 
 
 class Breaker:
-    """Derived from what is stuck now and when each fault began, so it needs no memory of its own.
+    """Holds the faults that began within a window of a burst, for as long as that burst is stuck.
 
-    It stays open for as long as the pods that opened it stay stuck. With `namespaces` at 0 it never opens.
+    Bursts follow from what is stuck now. Only the usual rate is learnt, and a new controller starts from none, which
+    holds more. With `namespaces` at 0 nothing is held.
     """
 
-    def __init__(self, namespaces: int, window: timedelta) -> None:
-        self._namespaces, self._window = namespaces, window.total_seconds()
-        self._stuck: dict[str, Counter[tuple[int, str]]] = {}
-        self._open: dict[str, bool] = {}
+    def __init__(self, namespaces: int, window: timedelta, started: datetime) -> None:
+        self._namespaces, self._window = namespaces, max(1, int(window.total_seconds()))
+        self._first_window = int(started.timestamp()) // self._window
+        self._stuck: dict[str, Counter[Sighting]] = defaultdict(Counter)
+        self._cleared: dict[str, dict[int, set[str]]] = defaultdict(dict)  # namespaces, by the window of the onset
+        self._spreads: dict[str, tuple[int, int]] = {}  # what makes a burst, with the window in which that was so
+        self._bursts: dict[str, list[int]] = {}  # the first and last second of each stretch of held onsets, in turn
 
     def update(self, before: tuple[Sighting, ...], after: tuple[Sighting, ...]) -> None:
         if before == after:
             return
-        for group, change in ((after, 1), (before, -1)):
-            for cause, namespace, began in group:
-                stuck = self._stuck.setdefault(cause, Counter())
-                stuck[began, namespace] += change
-                if stuck[began, namespace] == max(change, 0):  # the first of its kind, or the last
-                    self._open.pop(cause, None)
-                if not stuck[began, namespace]:
-                    del stuck[began, namespace]
-                if not stuck:
-                    del self._stuck[cause]
+        for each in after:
+            self._stuck[each.cause][each] += 1
+            if self._stuck[each.cause][each] == 1:
+                self._bursts.pop(each.cause, None)
+        for each in before:
+            stuck = self._stuck[each.cause]
+            stuck[each] -= 1
+            if not stuck[each]:
+                del stuck[each]
+                self._bursts.pop(each.cause, None)
+                self._remember(each)
+            if not stuck:
+                del self._stuck[each.cause]
 
-    def is_open(self, cause: str) -> bool:
-        if not self._namespaces or cause not in self._stuck:
-            return False
-        if cause not in self._open:
-            self._open[cause] = self._has_burst(sorted(self._stuck[cause]))
-        return self._open[cause]
+    def holds(self, cause: str, began: int, now: datetime) -> bool:
+        return bool(self._namespaces) and cause in self._stuck and bisect(self._held(cause, now), began) % 2 == 1
 
-    def open_causes(self) -> list[str]:
-        """Those to raise an alarm about. Pods wait in many namespaces at once on any busy cluster."""
-        return [cause for cause in self._stuck if cause not in CAUSES[Category.WAITING] and self.is_open(cause)]
+    def open_causes(self, now: datetime) -> list[str]:
+        """Those to raise an alarm about: a new fault would be held, or an ending is.
 
-    def _has_burst(self, stuck: list[tuple[int, str]]) -> bool:
-        in_window: Counter[str] = Counter()
-        start = 0
-        for began, namespace in stuck:
-            in_window[namespace] += 1
-            while began - stuck[start][0] > self._window:
-                in_window -= Counter([stuck[start][1]])
-                start += 1
-            if len(in_window) >= self._namespaces:
-                return True
-        return False
+        Pods wait in many namespaces at once on any busy cluster, so those causes are left out.
+        """
+        return [
+            cause
+            for cause, stuck in self._stuck.items()
+            if cause not in CAUSES[Category.WAITING]
+            if any(self.holds(cause, began, now) for began in (int(now.timestamp()), *_onsets_to_be_ended(stuck)))
+        ]
+
+    def _remember(self, cleared: Sighting) -> None:
+        windows = self._cleared[cleared.cause]
+        windows.setdefault(cleared.onset // self._window, set()).add(cleared.namespace)
+        if len(windows) > _MOST_WINDOWS + 1:
+            del windows[min(windows)]
+
+    def _held(self, cause: str, now: datetime) -> list[int]:
+        window = int(now.timestamp()) // self._window
+        if self._spreads.get(cause, (None,))[0] != window:
+            self._spreads[cause] = window, max(self._namespaces, 2 * self._usual(cause, window) + 1)
+            self._bursts.pop(cause, None)
+        if cause not in self._bursts:
+            onsets = sorted({(each.onset, each.namespace) for each in self._stuck[cause]})
+            self._bursts[cause] = _around_bursts(onsets, self._spreads[cause][1], self._window)
+        return self._bursts[cause]
+
+    def _usual(self, cause: str, window: int) -> int:
+        """In how many namespaces a fault that later clears begins in a window.
+
+        In an outage nothing clears, so however long one lasts it does not become usual.
+        """
+        stuck, cleared = {each.namespace for each in self._stuck[cause]}, self._cleared.get(cause, {})
+        known = min(max(window - self._first_window, _FEWEST_WINDOWS), _MOST_WINDOWS)
+        return median_low(len(cleared.get(each, set()) - stuck) for each in range(window - known, window))
+
+
+def _onsets_to_be_ended(stuck: Iterable[Sighting]) -> set[int]:
+    return {each.onset for each in stuck if each.is_to_be_ended}
+
+
+def _around_bursts(onsets: list[tuple[int, str]], spread: int, window: int) -> list[int]:
+    """The edges of the stretches that reach from a window before each burst to a window after it."""
+    edges: list[int] = []
+    in_window: Counter[str] = Counter()
+    start = 0
+    for began, namespace in onsets:
+        in_window[namespace] += 1
+        while began - onsets[start][0] > window:
+            in_window[onsets[start][1]] -= 1
+            if not in_window[onsets[start][1]]:
+                del in_window[onsets[start][1]]
+            start += 1
+        if len(in_window) >= spread:
+            first, after_last = onsets[start][0] - window, began + window + 1
+            edges[-1:] = [after_last] if edges and first <= edges[-1] else [*edges[-1:], first, after_last]
+    return edges

@@ -7,7 +7,6 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.diagnosis.diagnose import last_change
 from triage.objects import EPOCH
 from triage.plan.model import Decline, Hold, Outcome, Plan
 from triage.plan.protections import access_hold, already_decided, protection
@@ -40,7 +39,7 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, None, now))
     # A finished pod stays around, and must not end a later run that reuses its gang's id.
     if pod and pod.finished and not snapshot.job:
-        earlier = bisect(members.created, max(last_change(pod), pod.created))
+        earlier = bisect(members.created, max(pod.last_change, pod.created))
         if earlier < len(members.created):
             until = members.created[earlier - 1] if earlier else EPOCH
             key = (snapshot.namespace, gang, until)

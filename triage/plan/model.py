@@ -24,12 +24,13 @@ class Outcome(StrEnum):
 class Wait(Struct, frozen=True):
     why: str
     until: datetime | None = None  # None where only an update or an Event can end the wait
+    unproven: bool = False  # the ending is overdue, and lacks only its proof
 
 
 class Hold(Struct, frozen=True):
     """Why an ending may not begin for now."""
 
-    reason: str  # access or policy from the plan; stale, breaker or budget from the gate
+    reason: str  # access or policy from the plan; stale, breaker or budget from the gate; or unproven
     why: str
     seconds: float  # until it is worth asking again
 
@@ -40,6 +41,7 @@ class Decline(Struct, frozen=True):
     why: str
     outcome: Outcome = Outcome.PROTECTED
     tell_owner: bool = False  # the owner gets an Event in place of the ending
+    final: bool = False  # it holds for the rest of the episode, so nothing need be read again
 
 
 class Ending(Struct, frozen=True):
@@ -79,6 +81,11 @@ class Plan(Struct, frozen=True):
     def is_due(self) -> bool:
         """Whether there is an ending to begin or a notice to send now."""
         return self.wait is None and self.outcome not in (Outcome.NONE, Outcome.SKIP)
+
+    @property
+    def is_unproven(self) -> bool:
+        """Whether an enforced ending would have begun by now, if its fault had been proven."""
+        return self.enforces and self.ending is not None and self.wait is not None and self.wait.unproven
 
     @property
     def name(self) -> str:

@@ -13,9 +13,10 @@ from triage.objects import EPOCH
 from triage.plan.gang_endings import with_members
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
 from triage.plan.narrowing import ending_for
-from triage.plan.proof import with_proof
+from triage.plan.proof import read_of_events, with_proof
 from triage.plan.protections import access_hold
 from triage.plan.relevance import failed_pod_expiry
+from triage.plan.replaced_pods import with_replacement_limit
 from triage.plan.verdict import verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
@@ -54,6 +55,8 @@ class _Planner(Struct, frozen=True):
     def plans(self, diagnosis: Diagnosis) -> list[Plan]:
         snapshot, reads = self.snapshot, self.snapshot.reads
         rules = self.scope.rules
+        if diagnosis.may_be_stopped:
+            reads += snapshot.inventory.unanswered(read_of_events(snapshot))
         if any(rule.match.others_started is not None and not fault_mismatch(rule, diagnosis) for rule in rules):
             reads += sibling_reads(snapshot)
             # The Job's count lags by a second, so its one ready pod may be the very pod that has just exited.
@@ -98,7 +101,7 @@ class _Planner(Struct, frozen=True):
         sparing = (other for other in could_override(matches, match) if self._would_end_less(other, match, ending))
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
         plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
-        plan = with_members(plan, scope, self.protected, self.now)
+        plan = with_replacement_limit(with_members(plan, scope, self.protected, self.now))
         paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 

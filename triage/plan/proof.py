@@ -4,51 +4,64 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from triage.objects import Event, OwnerReference
+from triage.diagnosis.model import Diagnosis
+from triage.objects import Event, Node, OwnerReference, Pod
+from triage.objects.evidence import Evidence, Topic
 from triage.plan.model import Decline, Outcome, Plan, Wait
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import Read
+from triage.workloads import Read, Snapshot, node_of, node_reads, replacement_reads, working_replacement
 
 # A failed try shows that the fault was there at that moment, and says less with every second that follows.
 PROOF_LASTS = timedelta(seconds=15)
 # How long an exit must stand on an unfinished pod: the status may yet show that it was evicted or timed out.
 SETTLE = timedelta(seconds=3)
+# The kubelet tries most things again within this time, so only a longer wait for proof is worth telling of.
+UNPROVEN_AFTER = timedelta(seconds=20)
+# A kubelet that cannot tear down a failed sandbox never tries another, and says no more.
+SANDBOX_SILENCE = timedelta(minutes=5)
+# Events expire after an hour, so a list may not show all that happened before this.
+_EVENTS_LAST = timedelta(minutes=50)
 
-
-_NEXT_TRY = Wait("waiting for Kubernetes' next try")
+_NEXT_TRY = "waiting for Kubernetes' next try"
+_OUTCOME = "waiting for the outcome of Kubernetes' latest try"
 
 
 def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: datetime) -> Plan:
-    """Add what the ending waits for, and what must be read to prove the fault."""
-    snapshot, diagnosis, reads = plan.snapshot, plan.diagnosis, []
-    wait = wait_for(match, now, unproven_before)
-    # The scheduler has no steady retry to wait for, but a claim is something that we may look up.
-    if diagnosis.cause == "MissingVolumeClaim" and not diagnosis.retried:
-        reference = OwnerReference("v1", "PersistentVolumeClaim", diagnosis.subject)
-        reads += [Read(reference, snapshot.namespace)] if diagnosis.subject else []
-        claim = snapshot.inventory.find(snapshot.namespace, reference)
-        if not plan.decline and (not diagnosis.subject or (claim and not claim.deleting)):
-            plan = replace(plan, decline=Decline("the claim is not known to be missing any more", Outcome.NONE))
-    # The pod's Events are listed if the watch may be hiding a later sign of progress. A failure with a fresh stamp
-    # shows that the watch is current, and one with an old stamp does not. An unschedulable pod has no such failure.
-    failure = diagnosis.failure
-    late = failure and failure.seen and not failure.inferred and failure.seen - failure.last > PROOF_LASTS
-    if late or diagnosis.cause == "Unschedulable":
-        reads.append(Read.of(Event, snapshot.namespace, fields=f"involvedObject.uid={snapshot.subject.metadata.uid}"))
-    # A verdict is tied to the Job's start time, and a Job that is failed without one can never finish.
-    if wait is None and snapshot.job and snapshot.job.status.start_time is None:
-        wait = Wait("the Job has no start time yet")
-    return replace(plan, wait=wait, reads=plan.reads + snapshot.inventory.unanswered(*reads))
-
-
-def wait_for(match: RuleMatch, now: datetime, unproven_before: datetime) -> Wait | None:
-    """Return None if the ending is due and proven. Before it is due, the wait says what proof it will then lack.
+    """Add what the ending waits for, and what must be read to prove the fault.
 
     Failures up to `unproven_before` do not count: the controller was not watching yet, or had to hold the ending.
     """
+    snapshot, diagnosis, pod = plan.snapshot, plan.diagnosis, plan.snapshot.pod
+    plan = replace(plan, wait=_wait_for(match, now, unproven_before))
+    failure = diagnosis.failure
+    # The pod's Events are listed if the watch may be hiding a later sign of progress. A failure with a fresh stamp
+    # shows that the watch is current, and one with an old stamp does not. An unschedulable pod has no such failure.
+    late = failure and failure.seen and not failure.inferred and failure.seen - failure.last > PROOF_LASTS
+    if late or diagnosis.cause == "Unschedulable":
+        plan = _reading(plan, read_of_events(snapshot))
+    if diagnosis.cause == "MissingVolumeClaim" and not diagnosis.retried:
+        plan = _with_claim(plan)
+    if pod and pod.finished and not _is_fresh(snapshot.evidence.get((Topic.POD_FAILED, "")), now, unproven_before):
+        plan = _with_replacement(plan, pod)
+    if pod and failure and failure.reason == "FailedCreatePodSandBox" and plan.wait and now >= match.due_at:
+        plan = _with_silent_sandbox(plan, pod, max(diagnosis.since, failure.seen or min(failure.last, now)), now)
+    if diagnosis.may_be_stopped and now - diagnosis.began > _EVENTS_LAST and not plan.wait:
+        plan = replace(plan, wait=Wait("the Events that could explain the exit have expired", unproven=True))
+    # A verdict is tied to the Job's start time, and a Job that is failed without one can never finish.
+    if plan.wait is None and snapshot.job and snapshot.job.status.start_time is None:
+        plan = replace(plan, wait=Wait("the Job has no start time yet"))
+    return plan
+
+
+def read_of_events(snapshot: Snapshot) -> Read:
+    return Read.of(Event, snapshot.namespace, fields=f"involvedObject.uid={snapshot.subject.metadata.uid}")
+
+
+def _wait_for(match: RuleMatch, now: datetime, unproven_before: datetime) -> Wait | None:
+    """Return None if the ending is due and proven. Before it is due, the wait says what proof it will then lack."""
     diagnosis, deadline = match.diagnosis, match.due_at
     if now < deadline:
-        then = wait_for(match, deadline, unproven_before)
+        then = _wait_for(match, deadline, unproven_before)
         return Wait(then.why if then else "", deadline)
     if diagnosis.progress:
         return Wait(diagnosis.progress, now + timedelta(minutes=1))
@@ -61,10 +74,64 @@ def wait_for(match: RuleMatch, now: datetime, unproven_before: datetime) -> Wait
         return None if at_once and watched else Wait("the container is running again")
     if not diagnosis.retried or (diagnosis.by_new_pod and at_once):
         return None
+    wait = _wait_for_failure(diagnosis, deadline, now, unproven_before)
+    if wait is None or diagnosis.by_new_pod:  # a Job whose next pod does not fail lacks nothing
+        return wait
+    overdue = max(deadline, unproven_before) + UNPROVEN_AFTER
+    return replace(wait, unproven=True) if now >= overdue else replace(wait, until=min(wait.until or overdue, overdue))
+
+
+def _wait_for_failure(
+    diagnosis: Diagnosis, deadline: datetime, now: datetime, unproven_before: datetime
+) -> Wait | None:
     failure = diagnosis.failure
-    if failure is None or failure.seen is None or failure.seen <= unproven_before or now - failure.seen > PROOF_LASTS:
-        return _NEXT_TRY
+    if not (failure and failure.seen and _is_fresh(failure, now, unproven_before)):
+        return Wait(_NEXT_TRY)
     # It happened no later than we heard of it, whatever a node's clock says.
     if min(failure.last, failure.seen) < deadline:
-        return _NEXT_TRY
-    return Wait("waiting for the outcome of Kubernetes' latest try", failure.seen) if now < failure.seen else None
+        return Wait(_NEXT_TRY)
+    return Wait(_OUTCOME, failure.seen) if now < failure.seen else None
+
+
+def _is_fresh(failure: Evidence | None, now: datetime, unproven_before: datetime) -> bool:
+    return bool(failure and failure.seen and failure.seen > unproven_before and now - failure.seen <= PROOF_LASTS)
+
+
+def _with_claim(plan: Plan) -> Plan:
+    """The scheduler has no steady retry to wait for, but a claim is something that we may look up."""
+    snapshot, name = plan.snapshot, plan.diagnosis.subject
+    reference = OwnerReference("v1", "PersistentVolumeClaim", name)
+    claim = snapshot.inventory.find(snapshot.namespace, reference)
+    if not plan.decline and (not name or (claim and not claim.deleting)):
+        plan = replace(plan, decline=Decline("the claim is not known to be missing any more", Outcome.NONE))
+    return _reading(plan, Read(reference, snapshot.namespace)) if name else plan
+
+
+def _with_replacement(plan: Plan, pod: Pod) -> Plan:
+    """A failed pod stays around, and must not end a workload that has got past its failure."""
+    if plan.decline:
+        return plan
+    if working := working_replacement(plan.snapshot, pod.last_change):
+        why = f"pod {working.metadata.name} has taken its place and works"
+        return replace(plan, decline=Decline(why, Outcome.NONE, final=True))
+    return _reading(plan, *replacement_reads(plan.snapshot))
+
+
+def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime) -> Plan:
+    """Here silence is proof, but only from a node that has been able to speak all the while."""
+    wait, snapshot, proven_at = plan.wait or Wait(""), plan.snapshot, failed_at + SANDBOX_SILENCE
+    if now < proven_at:
+        return replace(plan, wait=replace(wait, until=min(wait.until or proven_at, proven_at)))
+    if reads := snapshot.inventory.unanswered(read_of_events(snapshot)) + node_reads(pod, snapshot.inventory):
+        return _reading(replace(plan, wait=None), *reads)
+    node = node_of(pod, snapshot.inventory)
+    if not isinstance(node, Node):
+        return replace(plan, wait=Wait(f"the pod's node is not known to be Ready: {node}", unproven=True))
+    ready = node.condition("Ready")
+    if ready is None or now - (ready.last_transition_time or now) < SANDBOX_SILENCE:
+        return replace(plan, wait=Wait("the pod's node has not been Ready for five minutes", unproven=True))
+    return replace(plan, wait=None)
+
+
+def _reading(plan: Plan, *reads: Read) -> Plan:
+    return replace(plan, reads=plan.reads + plan.snapshot.inventory.unanswered(*reads))

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from triage.diagnosis.containers import STEADY_AFTER
-from triage.diagnosis.diagnose import last_change
 from triage.diagnosis.episodes import DIAGNOSED
 from triage.diagnosis.scheduling import QUEUED_AFTER
 from triage.objects import Job, Pod
@@ -36,7 +35,7 @@ def looks_healthy(pod: Pod, now: datetime) -> bool:
 
 def failed_pod_expiry(pod: Pod, now: datetime) -> datetime:
     """Until when a failed pod matters, unless its Job is still active."""
-    return min(last_change(pod), now) + FAILED_POD_KEPT
+    return min(pod.last_change, now) + FAILED_POD_KEPT
 
 
 def job_needs_attention(job: Job, now: datetime) -> bool:

@@ -4,11 +4,9 @@
 same code serves the first attempt, a retry, and a controller that has only just started.
 """
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Set
 from datetime import datetime, timedelta
-from enum import Enum, auto
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.diagnosis.episodes import diagnosed_condition
@@ -16,42 +14,18 @@ from triage.objects import Condition, Job, Object, Pod
 from triage.plan.model import Plan
 from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
 from triage.plan.protections import already_decided, group_protection, job_protection, protection
+from triage.plan.step_model import Remaining, Step, Write
+from triage.plan.unfinished import unfinished_steps
 from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
+from triage.plan.withdrawal import withdrawal_steps
 from triage.policy.model import Action
-from triage.workloads import Gang, JobGroup, Read, Snapshot, gang_members, has_succeeded, is_active, success_reads
+from triage.workloads import Gang, JobGroup, Snapshot, gang_members, has_succeeded, is_active, success_reads
 
 # We wait for the pod at fault to stop before failing its Job, which would delete it and its logs. The wait is its
 # grace period, up to the first of these, plus the second.
 LONGEST_GRACE = timedelta(minutes=5)
 STOP_MARGIN = timedelta(seconds=30)
 _JOB_STATUS_LAGS = timedelta(seconds=2)
-
-
-class Write(Enum):
-    PATCH = auto()  # the step's conditions, annotations and status fields
-    DEADLINE = auto()  # the kubelet then stops the pod and marks it Failed, which keeps the pod and its logs
-    DELETE = auto()
-    NOTICE = auto()  # tell the owner of the ending
-
-
-class Step(Struct, frozen=True):
-    snapshot: Snapshot  # of the pod or Job that is being ended
-    verdict: Verdict
-    target: Object
-    write: Write = Write.PATCH
-    conditions: Sequence[Condition] = ()
-    annotations: Mapping[str, str] = {}
-    status: Mapping[str, str] = {}
-
-
-class Remaining(Struct):
-    """The steps that can be taken now, in order. Then come `reads` and another plan, or a wait `until`, or nothing."""
-
-    before: list[Step] = []
-    members: list[list[Step]] = []  # each member's steps are tried even if another's fail
-    after: list[Step] = []
-    reads: tuple[Read, ...] = ()
-    until: datetime | None = None
 
 
 def first_step(plan: Plan, now: datetime) -> Step | None:
@@ -69,7 +43,10 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     conditions = [diagnosed_condition(plan.diagnosis)] if target is snapshot.subject else []
     if target is snapshot.pod and (native := NATIVE_CONDITIONS.get(plan.diagnosis.category)):
         conditions.append(_condition(native, verdict.cause, verdict, now))
-    return _verdict_step(snapshot, verdict, target, *conditions)
+    # A pod that cannot be written to must not keep its Job from failing, although its logs then go.
+    job = snapshot.job if target is snapshot.pod and ending.effect is not Action.FAIL_POD else None
+    or_else = _verdict_step(snapshot, verdict, job) if job else None
+    return _verdict_step(snapshot, verdict, target, *conditions, or_else=or_else)
 
 
 def remaining_steps(
@@ -82,18 +59,27 @@ def remaining_steps(
         return Remaining()
     if snapshot.reads:
         return Remaining(reads=snapshot.reads)
+    if withdrawal := withdrawal_steps(snapshot, verdict, now):
+        return withdrawal
     steps = _own_steps(snapshot, verdict, pod, on_job, since, now)
-    if verdict.gang is None or not _is_underway(snapshot, verdict, pod, now):
+    if verdict.gang and _is_underway(snapshot, verdict, pod, now):
+        _add_members(steps, snapshot, verdict, verdict.gang, protected, now)
+    if steps.members or steps.after or steps.reads or steps.until:
         return steps
+    return replace(unfinished_steps(snapshot, verdict, now), before=steps.before)
+
+
+def _add_members(
+    steps: Remaining, snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime
+) -> None:
     # The member whose verdict names the gang is ended last, so that a new controller can pick up from it until the
     # end. A driver cannot wait, since it would replace its executors.
-    if verdict.gang.is_driver(snapshot.subject):
+    if gang.is_driver(snapshot.subject):
         steps.before, steps.after = steps.before + steps.after, []
-    others = _member_steps(snapshot, verdict, verdict.gang, protected, now)
+    others = _member_steps(snapshot, verdict, gang, protected, now)
     steps.before, steps.members = steps.before + others.before, others.members
     if others.reads or others.until:
         steps.after, steps.reads, steps.until = [], others.reads, others.until
-    return steps
 
 
 def _own_steps(
@@ -215,10 +201,15 @@ def _for_member(verdict: Verdict, member: Snapshot, gang: Gang | None) -> Verdic
     return replace(verdict, job_started=started, attempt=member.attempt, gang=gang)
 
 
-def _verdict_step(snapshot: Snapshot, verdict: Verdict, target: Pod | Job, *conditions: Condition) -> Step:
+def _verdict_step(
+    snapshot: Snapshot, verdict: Verdict, target: Pod | Job, *conditions: Condition, or_else: Step | None = None
+) -> Step:
+    """An object's annotations may be near their limit of 256 KiB, while its conditions have none."""
     failure = [_failure_target(snapshot, verdict, verdict.time)] if _fails_at_once(snapshot, verdict, target) else []
-    written = [verdict.condition(), *conditions, *failure]
-    return Step(snapshot, verdict, target, conditions=written, annotations={ANNOTATION: verdict.text})
+    whole = [verdict.condition(whole=True), *conditions, *failure]
+    in_condition = Step(snapshot, verdict, target, conditions=whole, instead=or_else)
+    written, annotations = [verdict.condition(), *conditions, *failure], {ANNOTATION: verdict.text}
+    return Step(snapshot, verdict, target, conditions=written, annotations=annotations, instead=in_condition)
 
 
 def _fails_at_once(snapshot: Snapshot, verdict: Verdict, target: Pod | Job) -> bool:
@@ -230,17 +221,32 @@ def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:
     """Put the annotation on an owner that has no later one. Without its condition it ends nothing."""
     written = written_verdict(owner)
     is_newer = written is None or written.time < verdict.time
-    return [Step(snapshot, verdict, owner, annotations={ANNOTATION: verdict.text})] if is_newer else []
+    return [Step(snapshot, verdict, owner, annotations={ANNOTATION: verdict.text}, optional=True)] if is_newer else []
 
 
 def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
     """Only the kubelet can promise that nothing runs later, so a pod that has a node is never marked Failed."""
-    if pod.controller(Job) and not pod.has_started:
-        return [Step(snapshot, verdict, pod, Write.DELETE)]  # this is quicker than a deadline, and loses no logs
+    job, delete = snapshot.job, Step(snapshot, verdict, pod, Write.DELETE)
+    if pod.controller(Job) and not pod.has_started:  # this is quicker than a deadline, and loses no logs
+        return [replace(delete, instead=_fail_job_instead(snapshot, verdict))]
     if not pod.spec.node_name:
         status = {"phase": "Failed", "reason": verdict.cause, "message": verdict.message}
         return [Step(snapshot, verdict, pod, status=status)]
-    return [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE)]
+    # A full quota with the scope Terminating denies a deadline. Only a Job's failure is worth the loss of logs.
+    instead = _fail_job_instead(snapshot, verdict) or (delete if job or not pod.has_started else None)
+    return (
+        [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE, instead=instead)]
+    )
+
+
+def _fail_job_instead(snapshot: Snapshot, verdict: Verdict) -> Step | None:
+    """The Job controller then deletes the pod. With a success policy, the Job's other pods must be read first."""
+    job = snapshot.job
+    if job is None or verdict.action is Action.FAIL_POD or job.spec.success_policy.rules:
+        return None
+    if job.decided or job.status.start_time != verdict.job_started or job_protection(job):
+        return None
+    return Step(snapshot, verdict, job, conditions=[_failure_target(snapshot, verdict, verdict.time)])
 
 
 def _failure_target(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Condition:

@@ -15,6 +15,7 @@ from triage.workloads import Gang, Snapshot
 ANNOTATION = "podtriage.io/verdict"
 # This condition holds a hash of the annotation. Users can write and copy annotations, but not conditions.
 VERDICT_CONDITION = "podtriage.io/Verdict"
+ENDED_REASON = "TriageEnded"  # of the Event that has the verdict's message
 # For this long a new leader checks that nothing was left undone on a workload that has already stopped.
 RECHECK_FOR = timedelta(minutes=10)
 
@@ -51,9 +52,10 @@ class Verdict(BoundedTimes, frozen=True, rename="camel", kw_only=True):
         head = f"{self.category} {self.cause}: {', '.join(where) or 'no pod'}: {sentence(self.evidence)}"
         return printable(f"{head} {self.fix} {self.hint} (rule {self.rule})", 4000)
 
-    def condition(self) -> Condition:
-        time = self.time.replace(microsecond=0)
-        return Condition(VERDICT_CONDITION, "True", self.action.value, _condition_message(self.text), time)
+    def condition(self, *, whole: bool = False) -> Condition:
+        """With `whole` it holds the verdict itself, for an object that has no room for the annotation."""
+        message = self.text if whole else _condition_message(self.text)
+        return Condition(VERDICT_CONDITION, "True", self.action.value, message, self.time.replace(microsecond=0))
 
 
 def verdict_for(snapshot: Snapshot, match: RuleMatch, action: Action, now: datetime) -> Verdict:
@@ -79,9 +81,9 @@ def verdict_for(snapshot: Snapshot, match: RuleMatch, action: Action, now: datet
 
 
 def written_verdict(obj: Object) -> Verdict | None:
-    """What the annotation says, whoever wrote it. It may be shown, but must not be acted on."""
+    """What the object says, whoever wrote it. It may be shown, but must not be acted on."""
     try:
-        return decode(obj.metadata.annotations[ANNOTATION].encode(), Verdict)
+        return decode((_in_condition(obj) or obj.metadata.annotations[ANNOTATION]).encode(), Verdict)
     except (KeyError, ValueError, RecursionError):
         return None
 
@@ -89,12 +91,19 @@ def written_verdict(obj: Object) -> Verdict | None:
 def verified_verdict(obj: Object) -> Verdict | None:
     """The verdict under which we began to end this very pod, or this run of the Job. A copied one gives None."""
     condition = obj.condition(VERDICT_CONDITION)
-    if condition is None or condition.message != _condition_message(obj.metadata.annotations.get(ANNOTATION, "")):
+    if condition is None:
+        return None
+    if not _in_condition(obj) and condition.message != _condition_message(obj.metadata.annotations.get(ANNOTATION, "")):
         return None
     verdict = written_verdict(obj)
     if verdict and isinstance(obj, Job) and verdict.job_started != obj.status.start_time:
         return None
     return verdict
+
+
+def _in_condition(obj: Object) -> str:
+    condition = obj.condition(VERDICT_CONDITION)
+    return condition.message if condition and condition.message.startswith("{") else ""
 
 
 def _condition_message(text: str) -> str:

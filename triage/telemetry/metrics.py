@@ -21,6 +21,7 @@ _WORKLOAD_GAUGES = {
     "stuck_pods": ("Unfinished pods, and Jobs with no pod, that have a fault.", _BY_CAUSE),
     "stuck_resources": ("Resources that stuck pods hold on nodes: cores, bytes or devices.", (*_BY_CAUSE, "resource")),
     "held_endings": ("Endings that are due and held back.", ("namespace", "reason")),
+    "unfinished_endings": ("Endings that have begun, and whose pods are overdue to stop.", ("namespace",)),
     "breaker_open": ("1 for a cause whose endings are held as an outage.", ("cause",)),
     "policy_valid": ("Whether a policy file or resource is valid as it stands.", ("namespace", "source")),
 }
@@ -45,6 +46,7 @@ class Health:
     policies: Iterable[tuple[str, str, bool]]  # namespace, source, and whether it is valid
     held: Mapping[tuple[str, str], int]  # by namespace and reason
     open_breakers: Iterable[str]
+    unfinished: Mapping[str, int]  # by namespace
 
 
 class Metrics:
@@ -132,6 +134,7 @@ class Metrics:
             "stuck_pods": self._stuck,
             "stuck_resources": {labels: round(holding.amount, 6) for labels, holding in self._resources.items()},
             "held_endings": health.held,
+            "unfinished_endings": {(namespace,): count for namespace, count in health.unfinished.items()},
             "breaker_open": {(cause,): 1 for cause in health.open_breakers},
             "policy_valid": _bounded(health.policies),
         }

@@ -3,7 +3,16 @@
 from triage.workloads.gangs import Gang, gang_of, is_placeholder
 from triage.workloads.inventory import Inventory, Read, latest_evidence, name_of
 from triage.workloads.job_groups import JobGroup
-from triage.workloads.job_pods import has_succeeded, others_started, read_of_pods, sibling_reads, success_reads
+from triage.workloads.job_pods import (
+    has_succeeded,
+    index_of,
+    others_started,
+    read_of_pods,
+    sibling_reads,
+    success_reads,
+)
 from triage.workloads.kinds import KINDS, TYPED_KINDS, kind_of
 from triage.workloads.members import gang_members, is_active
+from triage.workloads.nodes import node_of, node_reads
+from triage.workloads.replacements import replacement_reads, will_be_replaced, working_replacement
 from triage.workloads.snapshot import Snapshot, snapshot_of

@@ -23,6 +23,7 @@ class Read(NamedTuple):
     fields: str = ""
     gang: Gang | None = None  # of a list, only the members of this gang are kept
     owners_only: bool = False  # only the object's own owners matter, so a cached answer will do
+    optional: bool = False  # the plan can do without it, so a missing right is an answer and no error
 
     @classmethod
     def of(cls, type_: type[Object], namespace: str, **selectors: Any) -> Self:

@@ -19,6 +19,12 @@ def read_of_pods(job: Job) -> Read:
     return Read.of(Pod, job.metadata.namespace, labels=",".join(map("=".join, (labels or {}).items())))
 
 
+def index_of(pod: Pod) -> int | None:
+    """Which part of an Indexed Job's work the pod does."""
+    index = pod.metadata.annotations.get(_INDEX, "")
+    return int(index) if re.fullmatch(_NUMBER, index) else None
+
+
 def others_started(snapshot: Snapshot) -> bool:
     """Whether another pod of the subject's Job is ready or has succeeded."""
     job, pod, inventory = snapshot.job, snapshot.pod, snapshot.inventory
@@ -70,8 +76,8 @@ def _succeeded(job: Job, pods: list[Pod]) -> bool:
         and _UNCOUNTED in pod.metadata.finalizers
         and pod.metadata.uid not in job.status.uncounted_terminated_pods.succeeded
     ]
-    counted = _spans(job.status.completed_indexes)
-    new = {int(index) for pod in uncounted if re.fullmatch(_NUMBER, index := pod.metadata.annotations.get(_INDEX, ""))}
+    counted = spans(job.status.completed_indexes)
+    new = {index for index in map(index_of, uncounted) if index is not None}
     indexes = counted + [range(index, index + 1) for index in new if not any(index in span for span in counted)]
     successes = _size(indexes) or job.succeeded + len(uncounted)
     if job.spec.completions is None:
@@ -92,7 +98,7 @@ def _could_have_succeeded(job: Job, member: Pod | None) -> bool:
 def _meets(rule: SuccessRule, succeeded: list[range]) -> bool:
     if not rule.succeeded_indexes:
         return rule.succeeded_count is not None and _size(succeeded) >= rule.succeeded_count
-    wanted = _spans(rule.succeeded_indexes)
+    wanted = spans(rule.succeeded_indexes)
     # Spans of one list never overlap, so any overlap is between the two.
     shared, reached = 0, 0
     for span in sorted(wanted + succeeded, key=lambda each: each.start):
@@ -101,11 +107,11 @@ def _meets(rule: SuccessRule, succeeded: list[range]) -> bool:
     return shared >= (rule.succeeded_count or _size(wanted))
 
 
-def _spans(text: str) -> list[range]:
+def spans(text: str) -> list[range]:
     """Read Kubernetes' `1,3-5`, which may stand for more indexes than fit in memory."""
     parts = (part.partition("-") for part in text.split(",") if _SPAN.fullmatch(part))
     return [range(int(first), int(last or first) + 1) for first, _, last in parts]
 
 
-def _size(spans: list[range]) -> int:
-    return sum(map(len, spans))
+def _size(indexes: list[range]) -> int:
+    return sum(map(len, indexes))

@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from triage.diagnosis.causes import Category
-from triage.diagnosis.diagnose import diagnose, last_change
+from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.scheduling import QUEUED_AFTER
 from triage.durations import format_duration
 from triage.explain.cases.example_objects import BEGAN, example_objects
@@ -63,7 +63,7 @@ def _from_dump(given: Given, library: Library, folder: Path) -> tuple[Explainer,
     if inventory.gaps or not workloads:
         raise CaseError(inventory.gaps[0] if inventory.gaps else f"{given.dump} has no {given.object or 'pod or Job'}")
     pods, jobs = inventory.all(Pod).values(), inventory.all(Job).values()
-    times = [*map(last_change, pods), *(job.created for job in jobs)]
+    times = [*(pod.last_change for pod in pods), *(job.created for job in jobs)]
     times += [event.last for each in (*pods, *jobs) for event in inventory.events_about(each)]
     # The latest time in a dump is the best guess at when it was taken.
     explainer = Explainer(inventory, library, max(times, default=BEGAN) + QUEUED_AFTER)

@@ -1,0 +1,46 @@
+"""Evidence about pods and Jobs that are not tracked. Events travel on a watch of their own, and may come first."""
+
+from collections import OrderedDict
+from datetime import datetime
+
+from triage.objects.evidence import Evidence, LatestEvidence, Slot, Topic, keep_latest
+
+MOST_OBJECTS = 2000
+
+
+class EarlyEvidence:
+    """When it is full it drops the oldest, and remembers when it has dropped what could have excused an exit."""
+
+    def __init__(self) -> None:
+        self._by_key: OrderedDict[str, dict[Slot, Evidence]] = OrderedDict()
+        self._stop_dropped: dict[str, datetime] = {}  # by namespace: the time of the latest stop that was dropped
+
+    def keep(self, key: str, evidence: Evidence) -> None:
+        if evidence.topic is Topic.SYNCING:  # healthy pods send this too, and it only follows a diagnosis
+            return
+        keep_latest(self._by_key.setdefault(key, {}), evidence)
+        self._by_key.move_to_end(key)
+        if len(self._by_key) > MOST_OBJECTS:
+            oldest, dropped = self._by_key.popitem(last=False)
+            namespace = oldest.partition("/")[0]
+            for stop in (each.last for each in dropped.values() if each.topic is Topic.STOPPED):
+                self._stop_dropped[namespace] = max(stop, self._stop_dropped.get(namespace, stop))
+
+    def has(self, key: str, topic: Topic) -> bool:
+        return (topic, "") in self._by_key.get(key, ())
+
+    def take(self, key: str) -> dict[Slot, Evidence]:
+        """All that is known of an object that is about to be tracked."""
+        found = self._by_key.pop(key, {})
+        if at := self._stop_dropped.get(key.partition("/")[0]):
+            found[Topic.STOP_DROPPED, ""] = Evidence(Topic.STOP_DROPPED, "", "", "", at, at)
+        return found
+
+    def take_back(self, key: str, evidence: LatestEvidence) -> None:
+        """A container that the kubelet has begun to stop looks healthy until it exits."""
+        for each in evidence.values():
+            if each.topic is Topic.STOPPED:
+                self.keep(key, each)
+
+    def discard(self, key: str) -> None:
+        self._by_key.pop(key, None)

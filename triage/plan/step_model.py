@@ -1,0 +1,43 @@
+"""A step: one write of an ending."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from triage.objects import Condition, Object
+from triage.plan.verdict import Verdict
+from triage.workloads import Read, Snapshot
+
+
+class Write(Enum):
+    PATCH = auto()  # the step's conditions, annotations and status fields
+    DEADLINE = auto()  # the kubelet then stops the pod and marks it Failed, which keeps the pod and its logs
+    DELETE = auto()
+    FORCE_DELETE = auto()  # with no grace period, so that nothing waits for the kubelet
+    NOTICE = auto()  # tell the owner of the ending
+    WITHDRAWAL_NOTICE = auto()
+
+
+class Step(Struct, frozen=True):
+    snapshot: Snapshot  # of the pod or Job that is being ended
+    verdict: Verdict
+    target: Object
+    write: Write = Write.PATCH
+    conditions: Sequence[Condition] = ()
+    annotations: Mapping[str, str | None] = {}  # None removes one
+    status: Mapping[str, str] = {}
+    instead: "Step | None" = None  # the way on if the cluster denies this write
+    optional: bool = False  # the ending goes on without it if the cluster denies it
+
+
+class Remaining(Struct):
+    """The steps that can be taken now, in order. Then come `reads` and another plan, or a wait `until`, or nothing."""
+
+    before: list[Step] = []
+    members: list[list[Step]] = []  # each member's steps are tried even if another's fail
+    after: list[Step] = []
+    reads: tuple[Read, ...] = ()
+    until: datetime | None = None
+    unfinished: str = ""  # why the workload has not stopped, if that is overdue and no step can help

@@ -45,6 +45,7 @@ soak: $(VENV) ## Mix every fault over thousands of workloads (SOAK_SEED=, SOAK_W
 bench: $(VENV) ## Measure memory, CPU and speed, beside other watchers (SCALE=0.1 for a short run)
 	@$(BENCH) commands replayed footprint latency largest
 	@$(BENCH) mass
+	@$(BENCH) hostile
 
 lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/ruff check .

@@ -4,14 +4,14 @@ import asyncio
 
 import click
 
-from benchmarks import commands, mass, reaction, replayed
+from benchmarks import commands, hostile, mass, reaction, replayed
 from benchmarks.footprint import HealthyPods
 from benchmarks.load import connected
 from benchmarks.stored import Copies
 from testcluster.cluster import Cluster
 
 # `mass` leaves thousands of stuck pods behind, so it is best given a cluster of its own, as `make bench` does.
-PARTS = ("commands", "replayed", "footprint", "latency", "largest", "mass")
+PARTS = ("commands", "replayed", "footprint", "latency", "largest", "mass", "hostile")
 
 
 @click.command()
@@ -37,6 +37,8 @@ async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
     async with connected(cluster) as load:
         if "mass" in parts:
             await mass.mass_ending(cluster, load, scaled(5_000))
+        if "hostile" in parts:
+            await hostile.beside_each(cluster, load, scaled(2_500))
         healthy = HealthyPods(cluster, load)
         if "footprint" in parts:
             await healthy.grow_to(scaled(5_000))

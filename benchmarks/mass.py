@@ -10,11 +10,10 @@ from pathlib import Path
 from benchmarks import samples
 from benchmarks.load import Load, connected, for_each
 from benchmarks.processes import controller, cpu_by_program
-from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far
+from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_far, service_account_token
 from testcluster import kubeconfig
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
-from testcluster.namespace import Namespace
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class _Pass:
 
 async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
     """All clients act as a service account, so that the API server's fairness applies to them, and counts them."""
-    token = _service_account_token(cluster)
+    token = service_account_token(cluster)
     print(f"{count:,} Jobs stuck at once:")
     ours, example = await _by_the_controller(cluster, load, token, count)
     passes = {
@@ -94,16 +93,3 @@ async def _same_writes(bare: Load, pod: Json, example: Json) -> None:
     event = samples.event({"metadata": owner | {"namespace": namespace}}, "ended", failure["message"])
     event["involvedObject"]["kind"] = "Job"
     await bare.send("POST", f"/api/v1/namespaces/{namespace}/events", event)
-
-
-def _service_account_token(cluster: Cluster) -> str:
-    namespace = Namespace.fresh(cluster.api, "controller")
-    binding = {
-        "apiVersion": "rbac.authorization.k8s.io/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": namespace.name},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "namespace": namespace.name, "name": "default"}],
-    }
-    cluster.api.create(binding)
-    return namespace.token()

@@ -71,6 +71,11 @@ class Process:
             before = self.cpu_seconds
             await asyncio.sleep(1)
 
+    async def stop(self) -> int:
+        """Send SIGTERM, and return the exit status."""
+        self._process.terminate()
+        return await asyncio.to_thread(self._process.wait)
+
     def _memory(self, field: str) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) / 1024

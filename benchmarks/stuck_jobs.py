@@ -41,3 +41,16 @@ async def requests_so_far(load: Load, schema: str = "service-accounts") -> float
     metrics = (await load.send("GET", "/metrics")).decode()
     counted = re.search(rf'flowcontrol_dispatched_requests_total{{flow_schema="{schema}".*}} (\S+)', metrics)
     return float(counted[1]) if counted else 0.0
+
+
+def service_account_token(cluster: Cluster) -> str:
+    namespace = Namespace.fresh(cluster.api, "controller")
+    binding = {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": namespace.name},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace.name, "name": "default"}],
+    }
+    cluster.api.create(binding)
+    return namespace.token()

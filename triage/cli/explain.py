@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from triage.cli.main import OUT_OF_MEMORY
 from triage.cli.rendering.as_json import as_json
 from triage.cli.rendering.detail import detail
 from triage.cli.rendering.overview import overview
@@ -27,6 +28,11 @@ _HELP = f"""Say what is wrong, the fix, and which rule would do what and when, o
 TYPE is one of {", ".join(TYPES)}. With no name, it prints a table of all that is wrong. It changes nothing.
 """
 _DUMP_HELP = "Read the output of `kubectl get pods,jobs,events -o json` or `-o yaml`, not a cluster; - for stdin."
+_DUMP_TOO_LARGE = (
+    "the dump is too large for the memory that this process may use; "
+    "allow it more, or dump one namespace at a time with `kubectl get -n NS`"
+)
+_CLUSTER_TOO_LARGE = "there are too many objects for the memory that this process may use; ask for fewer with -n or -l"
 _FILE_OR_STDIN = click.Path(readable=False, allow_dash=True)
 
 
@@ -82,6 +88,7 @@ def explain(
     if "" in rules:
         raise click.UsageError("--rules is empty")  # an unset variable, which must not mean the current folder
 
+    click.get_current_context().meta[OUT_OF_MEMORY] = _DUMP_TOO_LARGE if files else _CLUSTER_TOO_LARGE
     # Nearly all that is read lives until the end, so looking for garbage among a large dump's objects is wasted.
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
@@ -117,7 +124,7 @@ def _from_dumps(files: Sequence[str], selection: Selection) -> Contents:
     for name in dict.fromkeys(files):
         try:
             with click.open_file(name, "rb") as file:
-                read_dump(file.read(), "<stdin>" if name == "-" else name, inventory)
+                read_dump(file, "<stdin>" if name == "-" else name, inventory)
         except OSError as error:
             raise click.ClickException(printable(f"{name}: cannot be read: {error.strerror}")) from None
         except DumpError as error:

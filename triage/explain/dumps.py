@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
@@ -16,7 +16,7 @@ from triage.policy.reading.policies import POLICIES
 from triage.policy.reading.rules import KIND
 from triage.text import printable, quoted
 from triage.workloads import TYPED_KINDS
-from triage.yaml.decoding import as_utf8
+from triage.yaml.decoding import read_as_utf8
 from triage.yaml.dumps import split_dump
 from triage.yaml.errors import UnreadableError
 
@@ -44,11 +44,11 @@ class _Header(msgspec.Struct, rename="camel"):
         return self.kind.endswith("List") if self.kind else self.items is not None
 
 
-def read_dump(data: bytes, source: str, inventory: Contents) -> None:
+def read_dump(file: IO[bytes], source: str, inventory: Contents) -> None:
     """Add the dump's objects. One that cannot be read is left out, and noted in `inventory.gaps`."""
     read, skipped = 0, []
     try:
-        for raw, header in _contents(as_utf8(data)):
+        for raw, header in _contents(read_as_utf8(file)):
             try:
                 store(raw, header.api_version or "", header.kind or "", inventory)
                 read += 1

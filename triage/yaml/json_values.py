@@ -5,7 +5,9 @@ whole file, which takes several times the time and memory, and would read a labe
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -16,6 +18,7 @@ from triage.yaml.errors import UnreadableError
 from triage.yaml.nodes import NULLS
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_ENCODER = msgspec.json.Encoder()
 _BOOLEANS = dict.fromkeys(("true", "True", "TRUE"), True) | dict.fromkeys(("false", "False", "FALSE"), False)
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 # Kubernetes has text under these keys and in these mappings, even where it looks like a number or a boolean.
@@ -28,9 +31,17 @@ _MOST_ALIASED = 2_000_000  # All aliases together may stand for this many values
 
 def yaml_as_json(data: bytes) -> list[msgspec.Raw]:
     """Return each document of some UTF-8 that is not empty. Raises UnreadableError."""
-    data = data.replace(b"\n\xef\xbb\xbf", b"\n")  # Joining files leaves byte order marks in the middle.
-    values = events.documents(data, _LOADER, _Builder().document, _ADVICE)
-    return [msgspec.Raw(msgspec.json.encode(value)) for value in values if value is not None]
+    values = events.documents(data, lambda data: _LOADER(_WithoutMarks(data)), _Builder().document, _ADVICE)
+    return [_encoded(value) for value in values if value is not None]
+
+
+class _WithoutMarks(BytesIO):
+    """Leaves out the byte order marks that joining files puts at the start of a line, without copying the whole."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        starts_line = self.tell() > 0  # Each piece ends with its line.
+        piece = super().read(size) + self.readline()
+        return (piece.removeprefix(BOM_UTF8) if starts_line else piece).replace(b"\n" + BOM_UTF8, b"\n")
 
 
 class _Builder:
@@ -53,9 +64,11 @@ class _Builder:
         elif depth > _DEEPEST:
             raise _error(event, f"it is nested deeper than {_DEEPEST} levels")
         elif kind is yaml.SequenceStartEvent:
-            value = []
+            # A List's objects become JSON one by one. As Python's values, they would take several times the memory.
+            value, holds_objects = [], depth == 0 or key == "items"
             while type(item := self._next()) is not yaml.SequenceEndEvent:
-                value.append(self._value(item, "", depth + 1))
+                built = self._value(item, "", depth + 1)
+                value.append(_encoded(built) if holds_objects and not event.anchor else built)
         else:
             value = self._mapping(depth + 1, key in _TEXT_MAPS)
         if event.anchor:
@@ -85,6 +98,12 @@ class _Builder:
         if self._aliased > _MOST_ALIASED:
             raise _error(event, f"aliases expand to more than {_MOST_ALIASED:,} values")
         return value
+
+
+def _encoded(value: object) -> msgspec.Raw:
+    buffer = bytearray()
+    _ENCODER.encode_into(value, buffer)  # Where memory runs out, this raises MemoryError and `encode` crashes.
+    return msgspec.Raw(buffer)
 
 
 def _plain(text: str, as_text: bool) -> object:

@@ -1,12 +1,13 @@
 """Where YAML 1.1, YAML 1.2 and JSON differ, each form keeps one meaning."""
 
 import json
+from io import BytesIO
 
 import msgspec
 import pytest
 
 from triage.policy.reading.problems import Problems
-from triage.yaml.decoding import as_utf8
+from triage.yaml.decoding import read_as_utf8
 from triage.yaml.dumps import split_dump
 from triage.yaml.errors import UnreadableError
 from triage.yaml.nodes import Items, Scalar
@@ -31,7 +32,7 @@ def as_tree(data):
 
 
 def as_dump(data):
-    documents = split_dump(as_utf8(data), lambda data, type_: msgspec.json.decode(data, type=type_))
+    documents = split_dump(read_as_utf8(BytesIO(data)), lambda data, type_: msgspec.json.decode(data, type=type_))
     return [json.loads(bytes(document)) for document in documents]
 
 

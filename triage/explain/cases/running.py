@@ -53,7 +53,8 @@ def _from_example(given: Given, library: Library, namespace: str) -> tuple[Expla
 def _from_dump(given: Given, library: Library, folder: Path) -> tuple[Explainer, list[Entry]]:
     inventory = Contents()
     try:
-        read_dump((folder / given.dump).read_bytes(), given.dump, inventory)
+        with (folder / given.dump).open("rb") as file:
+            read_dump(file, given.dump, inventory)
         targets = parse_targets([given.object]) if given.object else [Target(Pod), Target(Job)]
     except OSError as error:
         raise CaseError(f"{given.dump} cannot be read: {error.strerror}") from None

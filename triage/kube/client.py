@@ -18,8 +18,9 @@ from triage.kube.discovery import Discovery
 from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeError
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import RateLimit
-from triage.kube.proxies import proxy_for
+from triage.kube.proxies import without_passwords
 from triage.kube.resources import Resource
+from triage.kube.tls import context_for
 from triage.text import printable
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class Client:
         self._signing_in = asyncio.Lock()
         self.discovery = Discovery(self.request)
         self._requests: Counter[RESTClientObject] = Counter()  # the open pools, with the requests that use each
-        self._certificates: tuple[bytes | None, ...] = ()
+        self._certificates: tuple[object, ...] = ()
         self._credentials: Credentials
         self._pool: RESTClientObject
 
@@ -118,7 +119,9 @@ class Client:
         except (aiohttp.ClientError, OSError) as error:
             self._on_error(0)
             why = "it timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-            raise KubeError(printable(f"cannot reach the cluster at {self.server}: {why}")) from error
+            raise KubeError(
+                printable(f"cannot reach the cluster at {self.server}: {without_passwords(why)}")
+            ) from error
 
     @asynccontextmanager
     async def _using_pool(self) -> AsyncIterator[None]:
@@ -157,10 +160,11 @@ class Client:
             method,
             self.server + target,
             data=data,
-            headers=headers,
+            headers=[*headers.items(), *self._credentials.headers],
             timeout=timeout,
-            proxy=self._pool.proxy,
-            server_hostname=self._pool.server_hostname,
+            proxy=self._credentials.configuration.proxy,
+            server_hostname=self._credentials.configuration.tls_server_name,
+            ssl=self._tls,
             allow_redirects=False,
             read_bufsize=2**17,
         )
@@ -199,12 +203,12 @@ class Client:
         configuration.connection_pool_maxsize = 0  # each watch holds a connection, and the workers bound the rest
         # Left to aiohttp, the proxy and a .netrc would be looked up in a thread for every single request.
         configuration.trust_env = False
-        configuration.proxy = configuration.proxy or proxy_for(str(configuration.host))
         try:
             # By content, since certificates are rotated in place.
             files = (configuration.ssl_ca_cert, configuration.cert_file)
-            certificates = tuple(Path(file).read_bytes() if file else None for file in files)
+            certificates = (configuration.verify_ssl, *(Path(file).read_bytes() if file else None for file in files))
             if certificates != self._certificates:
+                self._tls = context_for(configuration)
                 self._pool, self._certificates = RESTClientObject(configuration), certificates
                 self._requests[self._pool] = 0
         except OSError as error:

@@ -1,29 +1,30 @@
 """Finds the cluster and the user as kubectl does, and keeps the credentials current."""
 
-import asyncio
-import json
 import logging
 import os
-import re
-import sys
 from base64 import b64encode
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.config import load_incluster_config
-from kubernetes_asyncio.config.kube_config import FileOrData, KubeConfigLoader, KubeConfigMerger
+from kubernetes_asyncio.config.kube_config import FileOrData
 
+from triage.kube import oidc
 from triage.kube.errors import CredentialsError
-from triage.text import printable
+from triage.kube.exec_plugins import run_plugin
+from triage.kube.impersonation import impersonation_headers
+from triage.kube.kubeconfig import AuthProvider, Chosen, Cluster, Kubeconfig, User, content_of
+from triage.kube.proxies import is_loopback, proxy_for
+from triage.text import printable, quoted
 
 _NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # Token files are rotated in place, well before the old token expires.
 _REREAD_AFTER = timedelta(minutes=1)
-_PLUGIN_SECONDS = 300  # long enough for a person to sign in with a browser
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 # It logs what it then raises, and we report that once.
 logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
@@ -34,6 +35,7 @@ class Credentials:
     configuration: Configuration
     namespace: str  # the context's, or the pod's
     good_until: datetime
+    headers: tuple[tuple[str, str], ...] = ()  # Every request has these too. A name may be repeated.
 
     @property
     def authorization(self) -> str | None:
@@ -41,133 +43,179 @@ class Credentials:
         return token.strip() if token else None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Access:
-    """The values of `--kubeconfig` and `--context`."""
+    """The values of `--kubeconfig` and `--context`, and what one reading of the files leaves for the next."""
 
     kubeconfig: str | None = None
     context: str | None = None
+    _context_in_use: str | None = field(default=None, init=False)
+    _piped: dict[Path, bytes] = field(default_factory=dict, init=False, repr=False)
+    # These are the newest OIDC tokens, by the refresh token in the file, which stays there if it is read-only.
+    _refreshed: dict[str, dict[str, str]] = field(default_factory=dict, init=False, repr=False)
 
     async def load(self) -> Credentials:
         """Read the credentials anew, running the exec plugin if there is one."""
-        listed = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-        files: list[str] = []
+        source = listed = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
         try:
-            if files := _existing(listed):
-                return await self._from_files(files)
-            if not self.kubeconfig and not self.context and "KUBERNETES_SERVICE_HOST" in os.environ:
-                configuration = Configuration()
-                load_incluster_config(configuration, try_refresh_token=False)
-                return Credentials(configuration, own_namespace() or "default", datetime.now(UTC) + _REREAD_AFTER)
-        except Exception as error:  # the loader lets YAML, file, type and assertion errors through
-            in_pod = not isinstance(error, OSError) and not files
-            source = "the pod's service account" if in_pod else ", ".join(files) or listed
+            contents = self._read(listed)
+            source = ", ".join(map(str, contents))
+            if kubeconfig := Kubeconfig(contents):
+                return await self._from_context(self._choose(kubeconfig))
+            # A kubeconfig is empty for a moment while kubectl rewrites it, which must not change who we are.
+            if (
+                not (self.kubeconfig or self.context or self._context_in_use)
+                and "KUBERNETES_SERVICE_HOST" in os.environ
+            ):
+                source = "the pod's service account"
+                return _from_pod()
+        except Exception as error:  # the library has errors of its own, and a YAML tag can raise nearly any
             raise CredentialsError(printable(f"cannot use {source}: {str(error) or type(error).__name__}")) from error
         raise CredentialsError(printable(f"no cluster is set up: {listed} is missing or empty; try --kubeconfig"))
 
-    async def _from_files(self, files: list[str]) -> Credentials:
-        merged = KubeConfigMerger(os.pathsep.join(files))
-        # The library takes the current context from the last file. kubectl takes it from the first.
-        named = (merged.config_files[file].get("current-context") for file in files)
-        context = self.context or next((name for name in named if name), None)
-        if context is None:
+    def _read(self, listed: str) -> dict[Path, bytes]:
+        """kubectl passes over the files of a list that are missing. A pipe can be read only once."""
+        names = [listed] if self.kubeconfig and Path(listed).exists() else listed.split(os.pathsep)
+        contents = {}
+        for path in (Path(name).expanduser() for name in names if name):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                contents[path] = self._piped[path] if path in self._piped else path.read_bytes()
+                if not path.is_file():
+                    self._piped[path] = contents[path]
+        return contents
+
+    def _choose(self, kubeconfig: Kubeconfig) -> Chosen:
+        """A later `kubectl config use-context` does not change who a running process is."""
+        if not (self._context_in_use and kubeconfig.has_context(self._context_in_use)):
+            self._context_in_use = self.context or kubeconfig.current_context
+        if self._context_in_use is None:
             raise ValueError("it has no current context; try --context")
-        if all(each["name"] != context for each in merged.config.value["contexts"]):  # type: ignore[union-attr]
-            raise ValueError(f"it has no context called {context}")
-        loader = _Loader(config_dict=merged.config, active_context=context, config_base_path=None)
-        configuration = Configuration()
-        await loader.load_and_set(configuration)
-        now = datetime.now(UTC)
-        expiry = getattr(loader, "exec_plugin_expiry", None)
-        good_until = now + (expiry - now) * 0.9 if expiry else now + _REREAD_AFTER
-        namespace = (loader.current_context or {})["context"].get("namespace") or "default"
-        return Credentials(configuration, str(namespace), good_until)
+        return kubeconfig.choose(self._context_in_use)
 
+    async def _from_context(self, chosen: Chosen) -> Credentials:
+        cluster, url = chosen.cluster, _url_of(chosen.cluster)
+        headers = impersonation_headers(chosen.user)
+        headers += [("Accept-Encoding", "identity")] if cluster.disable_compression else []
+        server = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+        configuration = Configuration(host=server)
+        configuration.proxy = proxy_for(server, cluster.proxy_url)
+        good_until = datetime.now(UTC) + _REREAD_AFTER
+        if url.scheme == "https":
+            if chosen.user_name and not chosen.user_file:
+                raise ValueError(
+                    f"context {chosen.context} names the user {quoted(chosen.user_name)}, which is not defined"
+                )
+            _set_trust(configuration, cluster)
+        # kubectl sends no credentials without TLS. We do only where they cannot leave this machine.
+        local = cluster.server.startswith("http://") and is_loopback(url.hostname or "") and not configuration.proxy
+        if url.scheme == "https" or local:
+            good_until = await self._sign_in(configuration, chosen) or good_until
+        if url.username:
+            configuration.api_key["BearerToken"] = _basic(unquote(url.username), unquote(url.password or ""))
+        in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
+        namespace = chosen.namespace or (own_namespace() if in_pod else None) or "default"
+        return Credentials(configuration, namespace, good_until, tuple(headers))
 
-class _Loader(KubeConfigLoader):
-    """Runs exec plugins as kubectl does.
-
-    The library hides a plugin's sign-in prompt, looks for `./plugin` in the current folder, leaves out the cluster's
-    details, forgets when a certificate expires, and waits for ever.
-    """
-
-    cert_file: str | None
-    key_file: str | None
-
-    async def load_from_exec_plugin(self) -> bool:
-        user: Any = self._user
-        plugin = user["exec"].value
-        spec: dict[str, object] = {"interactive": plugin.get("interactiveMode") != "Never" and _is_terminal(sys.stdin)}
-        if plugin.get("provideClusterInfo"):
-            spec["cluster"] = self._cluster_details()
-        status = await _run_plugin(plugin, self._get_base_path(user.path), spec)
-        if token := status.get("token"):
-            self.token = f"Bearer {token}"
-        if status.get("clientCertificateData") and status.get("clientKeyData"):
-            self.cert_file, self.key_file = (
-                FileOrData(status, None, key, base64_file_content=False).as_file()
-                for key in ("clientCertificateData", "clientKeyData")
+    async def _sign_in(self, configuration: Configuration, chosen: Chosen) -> datetime | None:
+        """Take the user's fields in kubectl's order. Return when the credentials expire, if they say."""
+        user, expiry = chosen.user, None
+        if user.auth_provider and user.auth_provider.name != "oidc":
+            raise ValueError(
+                f"the auth-provider {quoted(user.auth_provider.name)} is not supported; use an exec plugin"
             )
-        elif not token:
-            raise ValueError(f"the credential plugin {plugin['command']} gave neither a token nor a certificate")
-        if expiry := status.get("expirationTimestamp"):
-            self.exec_plugin_expiry = datetime.fromisoformat(expiry).astimezone(UTC)
-        return True
+        if certificate := _file("client-certificate", user.client_certificate, user.client_certificate_data):
+            configuration.cert_file = certificate
+            configuration.key_file = _file("client-key", user.client_key, user.client_key_data)
+        if user.username:
+            configuration.api_key["BearerToken"] = _basic(user.username, user.password)
+            return None
+        token = _token_of(user)
+        if user.auth_provider and not token:
+            token = await self._id_token(user.auth_provider, chosen)
+            expiry = datetime.now(UTC) + timedelta(seconds=min(oidc.seconds_left(token), _REREAD_AFTER.seconds))
+        elif user.exec and not token and not certificate:
+            status = await run_plugin(user.exec, chosen.cluster)
+            token, expiry = status.token or "", _shortly_before(status.expiration_timestamp)
+            configuration.cert_file = _temporary_file(status.client_certificate_data or "")
+            configuration.key_file = _temporary_file(status.client_key_data or "")
+        if token := token.strip():
+            if not token.isprintable():
+                raise ValueError("the token has a line break or another control character")
+            configuration.api_key["BearerToken"] = f"Bearer {token}"
+        return expiry
 
-    def _cluster_details(self) -> dict[str, object]:
-        cluster: Any = self._cluster
-        details: dict[str, Any] = dict(cluster.value)
-        if file := details.pop("certificate-authority", None):
-            details["certificate-authority-data"] = b64encode((Path(cluster.path).parent / file).read_bytes()).decode()
-        for extension in details.pop("extensions", None) or ():
-            if extension.get("name") == "client.authentication.k8s.io/exec":
-                details["config"] = extension.get("extension")
-        return details
+    async def _id_token(self, provider: AuthProvider, chosen: Chosen) -> str:
+        config, in_file = provider.config, provider.config.get("refresh-token", "")
+        if oidc.seconds_left(config.get("id-token", "")) <= 0:
+            config = config | self._refreshed.get(in_file, {})
+        if oidc.seconds_left(config.get("id-token", "")) > 0:
+            return config["id-token"]
+        name = "idp-certificate-authority"
+        tokens = await oidc.refresh(config, _file(name, config.get(name, ""), config.get(f"{name}-data", "")))
+        self._refreshed = {in_file: tokens}
+        if chosen.user_file:
+            await oidc.save(tokens, chosen.user_file, chosen.user_name)
+        return tokens["id-token"]
 
 
-async def _run_plugin(plugin: dict[str, Any], folder: str, spec: dict[str, object]) -> dict[str, Any]:
-    """Return the status of its ExecCredential. On a terminal, what it says on standard error goes straight there."""
-    command = str(plugin["command"])
-    request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
-    variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
+def _from_pod() -> Credentials:
+    configuration = Configuration()
+    load_incluster_config(configuration, try_refresh_token=False)
+    configuration.proxy = proxy_for(str(configuration.host))
+    return Credentials(configuration, own_namespace() or "default", datetime.now(UTC) + _REREAD_AFTER)
+
+
+def _url_of(cluster: Cluster) -> SplitResult:
+    """To kubectl a bare host and port mean plain HTTP."""
+    with suppress(ValueError):
+        url = urlsplit(cluster.server if "://" in cluster.server else f"http://{cluster.server}")
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url
+    raise ValueError("the cluster's server is not a URL such as https://api.example.com:6443")
+
+
+def _set_trust(configuration: Configuration, cluster: Cluster) -> None:
+    authority = _file("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
+    if authority and cluster.insecure_skip_tls_verify:
+        raise ValueError("certificate-authority and insecure-skip-tls-verify are both set; remove one of them")
+    configuration.ssl_ca_cert = authority
+    configuration.verify_ssl = not cluster.insecure_skip_tls_verify
+    configuration.tls_server_name = cluster.tls_server_name or None
+
+
+def _token_of(user: User) -> str:
+    """`tokenFile` wins, and `token` stands in while the file is empty or cannot be read."""
+    if not user.token_file:
+        return user.token
     try:
-        process = await asyncio.create_subprocess_exec(
-            Path(folder, command) if os.sep in command else command,
-            *map(str, plugin.get("args") or ()),
-            env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request)},
-            stdin=None if spec["interactive"] else asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=None if _is_terminal(sys.stderr) else asyncio.subprocess.PIPE,
-        )
-    except OSError as error:
-        hint = plugin.get("installHint") or ""
-        raise ValueError(f"the credential plugin {command} cannot be run: {error.strerror}. {hint}") from error
-    try:
-        output, complaint = await asyncio.wait_for(process.communicate(), _PLUGIN_SECONDS)
-    except TimeoutError:
-        raise ValueError(f"the credential plugin {command} gave no answer in {_PLUGIN_SECONDS} seconds") from None
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
-    if process.returncode:
-        said = (complaint or b"").decode(errors="replace")
-        raise ValueError(f"the credential plugin {command} failed with status {process.returncode}. {said}")
-    try:
-        return dict(json.loads(output)["status"])
-    except (ValueError, KeyError, TypeError):  # its output may hold a secret, so it is not shown
-        raise ValueError(f"the credential plugin {command} did not print an ExecCredential") from None
+        if token := content_of("tokenFile", user.token_file, "").decode("utf-8-sig", errors="replace").strip():
+            return token
+        raise ValueError(f"tokenFile {user.token_file} is empty")
+    except ValueError:
+        if user.token:
+            return user.token
+        raise
 
 
-def _is_terminal(stream: Any) -> bool:
-    return bool(stream and stream.isatty())
+def _basic(username: str, password: str) -> str:
+    return "Basic " + b64encode(f"{username}:{password}".encode()).decode()
 
 
-def _existing(listed: str) -> list[str]:
-    """kubectl passes over the files of a list that are missing or hold nothing."""
-    paths = [Path(name).expanduser() for name in listed.split(os.pathsep) if name]
-    return [str(path) for path in paths if path.is_file() and re.search(rb"(?m)^\s*[^\s#-]", path.read_bytes())]
+def _shortly_before(expiry: str | None) -> datetime:
+    """A plugin's credential that has no expiry is used until it is refused."""
+    now = datetime.now(UTC)
+    return now + (datetime.fromisoformat(expiry).astimezone(UTC) - now) * 0.9 if expiry else _NEVER
+
+
+def _file(name: str, path: str, data: str) -> str | None:
+    """Return a file that has what the field `name` or its `-data` twin gives."""
+    content = content_of(name, path, data)
+    return _temporary_file(content) if data else path or None
+
+
+def _temporary_file(content: bytes | str) -> str | None:
+    """Python reads a key only from a file. The library makes a private one for each content, and removes it at exit."""
+    return FileOrData({"data": content}, None, "data", base64_file_content=False).as_file()
 
 
 def own_namespace() -> str | None:

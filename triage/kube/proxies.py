@@ -1,18 +1,54 @@
-"""The proxy that HTTPS_PROXY and NO_PROXY choose for the API server, as they do for kubectl."""
+"""The proxy that `proxy-url`, or else HTTPS_PROXY and NO_PROXY, choose for a server, as they do for kubectl."""
 
+import os
+import re
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 
-def proxy_for(server: str) -> str | None:
-    url, proxies = urlsplit(server), getproxies()
-    proxy, host = proxies.get(url.scheme), url.hostname or ""
-    if not proxy or host == "localhost" or proxy_bypass(url.netloc):
-        return None
-    for exempt in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
+def proxy_for(server: str, proxy_url: str = "") -> str | None:
+    """Raise ValueError for a proxy that we cannot use. Its message leaves out the URL, which may hold a password."""
+    url, source = urlsplit(server), "proxy-url"
+    if not (proxy := proxy_url):
+        source, host = f"{url.scheme.upper()}_PROXY", url.hostname or ""
+        port = url.port or (443 if url.scheme == "https" else 80)
+        exempt = any(_exempts(each.strip(), host, port) for each in _variable("NO_PROXY").lower().split(","))
+        if not (proxy := _variable(source)) or exempt or is_loopback(host):
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if proxy.lower().startswith("socks"):
+        advice = "use an HTTP proxy, or give the address of a `kubectl proxy` as the server"
+        raise ValueError(f"{source} is a SOCKS proxy (socks5), which is not supported; {advice}")
+    with suppress(ValueError):
+        if (parts := urlsplit(proxy)).scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return proxy
+    raise ValueError(f"{source} is not a URL such as http://proxy.example.com:3128")
+
+
+def without_passwords(message: str) -> str:
+    """aiohttp quotes a proxy's whole URL when the proxy refuses a connection."""
+    return re.sub(r"://[^/\s]*@", "://", message)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name) or os.environ.get(name.lower(), "")
+
+
+def _exempts(entry: str, host: str, port: int) -> bool:
+    """An entry is `*`, a network, or an address or domain with or without a port."""
+    if entry == "*":
+        return True
+    name = entry.removesuffix(f":{port}").strip("[]")
+    for each in (entry, name):
         with suppress(ValueError):  # one of the two is a name
-            if ip_address(host) in ip_network(exempt.strip(), strict=False):
-                return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+            return ip_address(host) in ip_network(each, strict=False)
+    if name.startswith((".", "*.")):  # These stand for the subdomains only.
+        return host.endswith(name.removeprefix("*"))
+    return bool(name) and f".{host}".endswith(f".{name}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import yaml
@@ -25,11 +26,18 @@ def documents(data: bytes, loader: Any, build: Callable[[Callable[[], Any]], T],
 
     Raises UnreadableError, which ends with `advice` if nothing more exact can be said.
     """
-    try:
+    with explaining_errors(data, advice):
         next_event = loader(data).get_event
         while not isinstance(event := next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
                 yield build(next_event)
+
+
+@contextmanager
+def explaining_errors(data: bytes, advice: str = "") -> Iterator[None]:
+    """Turn PyYAML's errors about `data` into UnreadableError."""
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         line, cause = _explained(error, data, advice)
         raise UnreadableError(line, f"invalid YAML: {cause}") from None

@@ -1,5 +1,6 @@
 """`triage explain` with a user's own rights and credentials, and no controller."""
 
+import asyncio
 import json
 import os
 import pty
@@ -11,6 +12,8 @@ import pytest
 from testcluster import workloads as w
 from testcluster.proxy import Proxy
 from tests.e2e.cli.users import entries, environment, error_line, explain, reader, run, write_kubeconfig
+from triage.kube.client import Client
+from triage.kube.credentials import Access
 
 
 @pytest.fixture
@@ -56,6 +59,30 @@ def test_what_cannot_be_seen_is_said(cluster, ns, tmp_path):
     assert "pod/gated" in result.stdout
     assert "You may not read events" in result.stderr
     assert "You may not read jobs" in result.stderr
+
+
+@pytest.mark.usefixtures("gated")
+def test_an_administrator_who_impersonates_has_only_the_rights_asked_for(cluster, ns, tmp_path):
+    reader(ns)
+
+    def acting(fields):
+        return write_kubeconfig(tmp_path, cluster, ns, token=cluster.token, **fields)
+
+    viewer = acting({"as": f"system:serviceaccount:{ns.name}:viewer"})
+    assert entries(kubeconfig=viewer)[0]["cause"] == "Gated"
+    assert "cannot list resource" in error_line("-A", kubeconfig=viewer)
+    zoe = {"as": "zoë", "as-uid": "7", "as-groups": ["ml"], "as-user-extra": {"example.com/scopes": ["a", "b"]}}
+    assert 'User "zoë" cannot list resource' in error_line(kubeconfig=acting(zoe))
+    assert entries(kubeconfig=acting(zoe | {"as-groups": ["ml", "system:masters"]}))[0]["cause"] == "Gated"
+
+    async def who(kubeconfig):
+        async with Client(Access(str(kubeconfig))) as client:
+            path = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+            return (await client.request(dict, "POST", path, body={}))["status"]["userInfo"]
+
+    by_kubectl = json.loads(run("kubectl", "auth", "whoami", "-o", "json", kubeconfig=acting(zoe)).stdout)
+    assert asyncio.run(who(acting(zoe))) == by_kubectl["status"]["userInfo"]
+    assert by_kubectl["status"]["userInfo"]["extra"] == zoe["as-user-extra"]
 
 
 def test_a_missing_object_gives_one_line(ns):

@@ -47,6 +47,7 @@ bench: $(VENV) ## Measure memory, CPU and speed, beside other watchers (SCALE=0.
 	@$(BENCH) commands replayed footprint latency largest
 	@$(BENCH) mass
 	@$(BENCH) hostile
+	@$(CLUSTER) $(BIN)/python -u -m benchmarks lateness
 
 lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/ruff check .

@@ -1,17 +1,17 @@
-"""`make bench`. It runs inside a test cluster with no node."""
+"""`make bench`. It runs inside a test cluster, which has a node only for `lateness`."""
 
 import asyncio
 
 import click
 
-from benchmarks import commands, hostile, mass, reaction, replayed
+from benchmarks import commands, hostile, lateness, mass, reaction, replayed
 from benchmarks.footprint import HealthyPods
 from benchmarks.load import connected
 from benchmarks.stored import Copies
 from testcluster.cluster import Cluster
 
 # `mass` leaves thousands of stuck pods behind, so it is best given a cluster of its own, as `make bench` does.
-PARTS = ("commands", "replayed", "footprint", "latency", "largest", "mass", "hostile")
+PARTS = ("commands", "replayed", "footprint", "latency", "largest", "mass", "hostile", "lateness")
 
 
 @click.command()
@@ -30,6 +30,8 @@ async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
     copies = Copies(cluster)
     if "commands" in parts:
         commands.command_line(copies, scaled(20_000))
+    if "lateness" in parts:
+        lateness.lateness(cluster)
     if "replayed" in parts:
         await replayed.at_the_limit(copies, scaled(150_000))
         await replayed.cost_of_each(copies, scaled(20_000))

@@ -67,6 +67,11 @@ class Registry:
         self._repository(name).released.clear()
         return self._publish(name)
 
+    def replace(self, name: str) -> None:
+        """Put another image under the same tag, and hold it: a slow pull on a node that has the old one."""
+        self._repository(name).released.clear()
+        self._repository(name).image = images.busybox(unique=uuid.uuid4().hex)
+
     def release(self, name: str) -> None:
         self._repository(name).released.set()
 

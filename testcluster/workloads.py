@@ -55,6 +55,12 @@ def cron_job(name: str, spec: Json, *, schedule: str = "* * * * *", **cron_field
     return {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": name}, "spec": body}
 
 
+def deployment(name: str, spec: Json) -> Json:
+    template = {"metadata": {"labels": {"app": name}}, "spec": {**deepcopy(spec), "restartPolicy": "Always"}}
+    body = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body}
+
+
 def secret(name: str = "credentials", data: dict[str, str] | None = None) -> Json:
     """By default, the Secret that `missing_secret` and `missing_secret_volume` wait for."""
     values = {"token": "value"} if data is None else data
@@ -118,6 +124,31 @@ def missing_config_map_volume(name: str = "settings") -> Json:
 def run_as_non_root() -> Json:
     """Forbids root, which is the image's user."""
     return _blocked(securityContext={"runAsNonRoot": True})
+
+
+def bad_command() -> Json:
+    return pod_spec({"name": "main", "image": BUSYBOX, "command": ["absent"]})
+
+
+def beside(first: Json, second: Json) -> Json:
+    """One pod with the containers of both specs. The second's is named `second`."""
+    return first | {"containers": [*first["containers"], second["containers"][0] | {"name": "second"}]}
+
+
+def with_missing_pull_secret(spec: Json) -> Json:
+    """The kubelet warns of this first in every sync, so that once it is throttled it sends no other warning."""
+    return spec | {"imagePullSecrets": [{"name": "absent"}]}
+
+
+def fails_once(name: str, code: int = 1, then: str = UNTIL_STOPPED) -> Json:
+    """Exits with the code the first time that a pod of this `name` runs on the node, and later runs `then`."""
+    script = f"if mkdir /seen/{name}; then {_exit_script(code)}; fi; {then}"
+    volume = {"name": "seen", "hostPath": {"path": "/run/seen", "type": "DirectoryOrCreate"}}
+    return pod_spec(container(script, volumeMounts=[{"name": "seen", "mountPath": "/seen"}]), volumes=[volume])
+
+
+def always_pulling(spec: Json, image: str) -> Json:
+    return spec | {"containers": [spec["containers"][0] | {"image": image, "imagePullPolicy": "Always"}]}
 
 
 def _exit_script(code: int) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
-from triage.diagnosis.inference import CONFIG_ERROR, OUTCOME_WITHIN, START_ERRORS, failure_before
+from triage.diagnosis.inference import CONFIG_ERROR, OUTCOME_WITHIN, START_ERRORS, unreported_failure
 from triage.diagnosis.messages import Classification, Names, Stage, classification, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.objects import EPOCH, Container, ContainerStatus, Job, Pod, Terminated
@@ -95,7 +95,7 @@ class _Diagnoser:
         if reason == "ErrImageNeverPull":
             syncing = self.evidence.get((Topic.SYNCING, ""))
             if syncing and not self._progress_since(syncing):
-                diagnosis = _with_latest(diagnosis, failure_before(syncing, self.pod))
+                diagnosis = _with_latest(diagnosis, unreported_failure(syncing, latest, self.pod))
         return replace(diagnosis, retried=not final, episode=f"{found.cause}/{self.status.name}/{self.names.image}")
 
     def _cannot_start(self, stage: Stage, reason: str, message: str) -> Diagnosis:
@@ -106,8 +106,8 @@ class _Diagnoser:
         if stage is not Stage.CONFIG:
             return diagnosis
         progress, shown = self._evidence(Topic.CONTAINER_PROGRESS), self._evidence(Topic.CONFIG_STATUS)
-        if progress and progress.reason == IMAGE_PRESENT and (latest is None or self._progress_since(latest)):
-            diagnosis = _with_latest(diagnosis, failure_before(progress, self.pod))
+        if progress and progress.reason == IMAGE_PRESENT:
+            diagnosis = _with_latest(diagnosis, unreported_failure(progress, latest, self.pod))
         if shown and shown.message == message and not self._progress_since(shown):
             diagnosis = _with_latest(diagnosis, shown)
         return diagnosis

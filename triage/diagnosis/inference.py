@@ -53,7 +53,7 @@ def evidence_in_update(before: Pod | None, after: Pod, now: datetime, *, watched
             yield Evidence(Topic.CONTAINER_FAILED, status.name, ended.reason, ended.message, failed, failed, 1, now)
 
 
-def failure_before(sign: Evidence | None, pod: Pod) -> Evidence | None:
+def unreported_failure(sign: Evidence | None, reported: Evidence | None, pod: Pod) -> Evidence | None:
     """Infer that a container failed again, from an event that shows the kubelet about to try it with no pull.
 
     A throttled kubelet sends one event in five minutes, and that may always be this one. We know of the failure once
@@ -61,10 +61,12 @@ def failure_before(sign: Evidence | None, pod: Pod) -> Evidence | None:
     """
     if sign is None or sign.seen is None:
         return None
+    if reported and sign.last - reported.last <= _sync_within(pod):  # this try's failure would be reported too
+        return None
     statuses = {status.name: status for status in pod.statuses}
     if any(_could_take_long(each, statuses.get(each.name)) for each in _containers_from(sign.about, pod)):
         return None
-    at, seen = min(sign.last, sign.seen) - _sync_within(pod), sign.seen + OUTCOME_WITHIN
+    at, seen = min(sign.last, sign.seen), sign.seen + OUTCOME_WITHIN
     return Evidence(Topic.CONTAINER_FAILED, sign.about, sign.reason, "", at, at, 1, seen, True)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from triage.text import quoted
+from triage.text import escaped, quoted
 from triage.yaml.errors import UnreadableError
 from triage.yaml.values import read_values
 
@@ -130,7 +130,7 @@ class Kubeconfig:
     def choose(self, name: str) -> Chosen:
         context, context_file = self._find("context", name, _Context)
         if context_file is None:
-            raise ValueError(f"it has no context called {name}")
+            raise ValueError(f"it has no context called {escaped(name)}")
         cluster, cluster_file = self._find("cluster", context.cluster, Cluster)
         if cluster_file is None:
             raise ValueError(f"context {name} names the cluster {quoted(context.cluster)}, which is not defined")

@@ -56,6 +56,8 @@ async def test_the_flags_come_before_the_list():
     assert (await Access("b").load()).namespace == "b"
     with pytest.raises(CredentialsError, match="no context called e"):
         await Access(context="e").load()
+    with pytest.raises(CredentialsError, match=r"no context called d\\r$"):
+        await Access(context="d\r").load()
 
 
 async def test_a_plugin_is_found_beside_the_kubeconfig_and_told_what_it_asks_for():

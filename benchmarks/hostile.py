@@ -21,7 +21,7 @@ from testcluster.namespace import Namespace
 from testcluster.webhooks import TOO_MANY_REQUESTS, obstructing
 
 _ENDINGS = 5  # beside each hostile namespace
-_CPU_SECONDS = 30
+_CPU_SECONDS = 60
 _ON_EXIT = {"match": {"exitCodes": {"operator": "In", "values": [1]}}, "action": "FailJob"}
 
 

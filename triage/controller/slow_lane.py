@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-KEYS_PER_SECOND = 5  # for each namespace
+KEYS_PER_SECOND = 2  # for each namespace; twice the pace at which its default budget ends workloads
 
 
 class SlowLane:

@@ -17,8 +17,9 @@ from triage.workloads import Inventory, Read
 
 # Events travel on another watch than their pod, and may come first.
 _EARLY_EVIDENCE = 2000
-# A change of a Job's counts wakes this many of its finished pods at once, which is all of them by default.
-FAILED_PODS_WOKEN = 8
+# A change of a Job's counts wakes its finished pods at once if they are few, as under the default backoffLimit.
+# Otherwise it wakes the newest at once, and the rest slowly.
+_FEW_PODS, FAILED_PODS_WOKEN = 8, 2
 _POD_DECODER = msgspec.msgpack.Decoder(Pod)
 
 
@@ -133,10 +134,7 @@ class Store:
             for pod in entry.pods:
                 self._wake(pod)
         elif _counts(before) != _counts(entry.job):
-            finished = 0
-            for pod, has_finished in reversed(entry.pods.items()):
-                finished += has_finished
-                (self._wake_slowly if has_finished and finished > FAILED_PODS_WOKEN else self._wake)(pod)
+            self._wake_for_counts(entry.pods)
 
     def put_cron_job(self, cron_job: CronJob, watched: bool) -> None:
         before, after = self.cron_jobs.get(cron_job.key), compact_cron_job(cron_job)
@@ -198,6 +196,14 @@ class Store:
         owner = pod.controller(Job)
         entry = self._jobs.get(pod.key_of(owner.uid)) if owner else None
         return entry.job if entry else None
+
+    def _wake_for_counts(self, pods: dict[str, bool]) -> None:
+        finished = [pod for pod, has_finished in pods.items() if has_finished]
+        older = finished[:-FAILED_PODS_WOKEN] if len(finished) > _FEW_PODS else []
+        for pod in [pod for pod, has_finished in pods.items() if not has_finished] + finished[len(older) :]:
+            self._wake(pod)
+        for pod in older:
+            self._wake_slowly(pod)
 
     def _unlink(self, pod: Pod) -> None:
         if (owner := pod.controller(Job)) and (entry := self._jobs.get(key := pod.key_of(owner.uid))):

@@ -15,7 +15,7 @@ from triage.workloads import Snapshot
 TRY_AGAIN = timedelta(seconds=5)
 _WOKEN_AT_ONCE = 8
 # Thousands of failed pods can ask for the same ending, and the last look of each may list them all.
-FAILED_PODS_PER_MINUTE = 3
+FAILED_PODS_PER_MINUTE = 2
 
 
 def shared_ending(snapshot: Snapshot, rule: str) -> str:

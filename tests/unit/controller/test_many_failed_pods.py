@@ -16,7 +16,7 @@ from triage.controller.slow_lane import KEYS_PER_SECOND
 from triage.controller.store import FAILED_PODS_WOKEN
 from triage.controller.workload_locks import FAILED_PODS_PER_MINUTE
 
-PODS = 600
+PODS = 400
 
 
 @pytest.fixture

@@ -126,9 +126,17 @@ TriageEndingsHeld:
     description: 3 ending(s) are held, for the reason policy.
     at: {14: [], 16: [{reason: policy}]}
 
+TriageEndingUnfinished:
+  - case: fires for a pod on a lost node, and not for one that was only slow to stop
+    series:
+      'triage_unfinished_endings{namespace="ml"}': 2x30
+      'triage_unfinished_endings{namespace="etl"}': 1x1 stale
+    description: 2 ending(s) in ml wait for pods that have not stopped.
+    at: {4: [], 6: [{namespace: ml}]}
+
 TriageBreakerOpen:
   - case: fires for as long as the breaker is open
     series:
       'triage_breaker_open{cause="ImagePullDenied"}': _x5 1x5 stale
-    description: ImagePullDenied looks like an outage, so nothing is ended for it.
+    description: ImagePullDenied looks like an outage, so the endings for it are held.
     at: {4: [], 5: [{cause: ImagePullDenied}], 14: []}

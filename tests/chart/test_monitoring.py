@@ -37,7 +37,7 @@ def manual_queries():
 
 def exported():
     """The type of each metric that /metrics declares."""
-    text = generate_latest(Metrics(lambda: Health(True, 0, {}, [], {}, [])).registry).decode()
+    text = generate_latest(Metrics(lambda: Health(True, 0, {}, [], {}, [], {})).registry).decode()
     return dict(re.findall(r"^# TYPE (\w+) (\w+)", text, re.MULTILINE))
 
 

@@ -51,7 +51,8 @@ def metrics_in(scrape):
 @pytest.fixture(scope="module")
 def exported():
     """The metrics of a leader that has a sample for each."""
-    health = Health(True, 0, {"pods": 1}, [("ml", "training", True)], {("ml", "budget"): 1}, ["MissingSecret"])
+    policies, held = [("ml", "training", True)], {("ml", "budget"): 1}
+    health = Health(True, 0, {"pods": 1}, policies, held, ["MissingSecret"], {"ml": 1})
     metrics = Metrics(lambda: health)
     metrics.set_leading(True)
     metrics.update_stuck(None, Stuck("ml", (("ConfigIssue", "MissingSecret"),), (("cpu", 1),)))

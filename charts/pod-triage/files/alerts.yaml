@@ -115,9 +115,17 @@ groups:
           summary: Endings are due and held back.
           description: "{{ $value }} ending(s) are held, for the reason {{ $labels.reason }}."
 
+      - alert: TriageEndingUnfinished
+        expr: max by (job, namespace) (max_over_time(triage_unfinished_endings{job="pod-triage"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning, audience: platform}
+        annotations:
+          summary: A workload was ended, and its pods may still be running.
+          description: "{{ $value }} ending(s) in {{ $labels.namespace }} wait for pods that have not stopped."
+
       - alert: TriageBreakerOpen
         expr: max by (job, cause) (max_over_time(triage_breaker_open{job="pod-triage"}[2m])) > 0
         labels: {severity: warning, audience: platform}
         annotations:
           summary: One cause has appeared in many namespaces at once.
-          description: "{{ $labels.cause }} looks like an outage, so nothing is ended for it."
+          description: "{{ $labels.cause }} looks like an outage, so the endings for it are held."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.unit import builders as b
 from triage.actions.budgets import Budgets
 from triage.kube.errors import KubeError, RefusedError
-from triage.plan.breaker import Breaker
+from triage.plan.breaker import Breaker, Sighting
 from triage.plan.steps import first_step
 from triage.policy.rule_order import RuleMatch
 
@@ -21,8 +21,8 @@ def plan(job=None, **rule):
 
 
 def test_the_breaker_does_not_hold_a_run_whose_cron_job_has_been_corrected():
-    breaker = Breaker(1, timedelta(minutes=10))
-    breaker.update((), (("InvalidImageName", "ml", 0),))
+    breaker = Breaker(1, timedelta(minutes=10), b.T0)
+    breaker.update((), (Sighting("InvalidImageName", "ml", int(b.T0.timestamp()), True),))
     gate, usual = b.gate(breaker=breaker), plan()
     [rule] = b.policy({"action": "FailJob", "match": CONFIG | {"superseded": True}}).policies[0].rules
 

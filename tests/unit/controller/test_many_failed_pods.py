@@ -110,11 +110,10 @@ def test_an_old_failed_pod_still_ends_its_job_once_there_are_enough_failures(sim
     assert ns.wait_for_condition("Job", "sweep", "FailureTarget", timeout=100 / KEYS_PER_SECOND + 2)
 
 
-def test_a_small_job_and_a_deadline_do_not_wait_behind_a_large_jobs_pods(sim, ns):
+def test_a_small_job_and_a_new_failure_do_not_wait_behind_a_large_jobs_pods(sim, ns):
     failing_job(ns)
     failing_job(ns, "small", (42, 1, 1))
-    failing_job(ns, "timed", (7,))
-    sim.start(with_min_failures(4), on_exit(7, after="10s"))
+    sim.start(with_min_failures(4), on_exit(7))
     sim.run(5)
 
     set_counts(ns, failed=PODS + 1)
@@ -122,7 +121,8 @@ def test_a_small_job_and_a_deadline_do_not_wait_behind_a_large_jobs_pods(sim, ns
     set_counts(ns, "small", failed=4)
 
     assert ns.wait_for_condition("Job", "small", "FailureTarget", timeout=1)
-    assert ns.wait_for_condition("Job", "timed", "FailureTarget", timeout=6)
+    failing_job(ns, "new", (7,))
+    assert ns.wait_for_condition("Job", "new", "FailureTarget", timeout=1)
 
 
 def test_a_pause_that_is_lifted_does_not_wait_behind_them_either(sim, ns):

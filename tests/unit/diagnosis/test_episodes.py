@@ -5,7 +5,7 @@ import pytest
 
 from tests.unit import builders as b
 from tests.unit.builders import at, exited, pod, snapshot, status, waiting
-from triage.diagnosis.episodes import Clocks, diagnosed_condition, with_clocks
+from triage.diagnosis.episodes import Clocks, JobClock, diagnosed_condition, with_clocks
 
 NO_SECRET = waiting("CreateContainerConfigError", b.NO_SECRET)
 
@@ -64,7 +64,9 @@ def test_a_condition_that_has_yet_to_be_cleared_does_not_revive_a_clock():
     assert clock(pod(NO_SECRET, conditions=[marked(NO_SECRET, 100)]), clocks={}) == at(500)
 
 
-CANNOT_START = pod(exited(128, "StartError", b.NO_COMMAND, started=400, finished=400), phase="Failed")
+CANNOT_START = pod(
+    exited(128, "StartError", b.NO_COMMAND, started=400, finished=400), phase="Failed", creationTimestamp=at(390)
+)
 EPISODE = {b.diagnosis(snapshot(each)).episode: at(100) for each in (pod(NO_SECRET), CANNOT_START)}
 
 
@@ -73,7 +75,7 @@ EPISODE = {b.diagnosis(snapshot(each)).episode: at(100) for each in (pod(NO_SECR
     [
         (pod(NO_SECRET), Clocks(b.T0, EPISODE)),
         (pod(NO_SECRET, conditions=[marked(NO_SECRET, 99)]), Clocks(b.T0)),
-        (CANNOT_START, Clocks(b.T0, {}, of_job=EPISODE)),
+        (CANNOT_START, Clocks(b.T0, {}, of_job={episode: JobClock(at(100), at(100)) for episode in EPISODE})),
     ],
     ids=["a pod's", "a stored one", "a Job's"],
 )
@@ -86,3 +88,29 @@ def test_no_clock_runs_on_from_before_the_job_was_resumed(subject, clocks, seen_
         seen = snapshot(subject, job=b.job(b.condition("Suspended", "False", since=resumed)))
 
     assert with_clocks([b.diagnosis(seen)], seen, clocks, at(500))[0].since == at(since)
+
+
+def failed_pod(created, ran_for):
+    state = exited(1, started=created, finished=created + ran_for)
+    return snapshot(pod(state, phase="Failed", creationTimestamp=at(created)), job=b.job())
+
+
+@pytest.mark.parametrize(
+    ("created", "ran_for", "since"),
+    [(210, 5, 100), (210, 599, 100), (210, 600, 2000), (860, 5, 100), (861, 5, 2000), (50, 5, 2000)],
+    ids=["at once", "soon", "after it ran well", "the longest back-off", "too late to replace it", "a sibling"],
+)
+def test_a_jobs_clock_passes_to_a_replacement_that_fails_in_the_same_way(created, ran_for, since):
+    seen = failed_pod(created, ran_for)
+    found = b.diagnosis(seen, 2000)
+    clocks = Clocks(b.T0, of_job={found.episode: JobClock(at(100), failed_at=at(200))})
+
+    assert with_clocks([found], seen, clocks, at(2000))[0].since == at(since)
+
+
+@pytest.mark.parametrize(("succeeded", "since"), [(0, 106), (1, 500)])
+def test_a_new_controller_takes_a_jobs_clock_from_its_failed_pod_unless_another_has_succeeded(succeeded, since):
+    job = b.job(spec={"completions": 3}, counts={"succeeded": succeeded})
+    seen = snapshot(failed_pod(100, 5).pod, job=job)
+
+    assert with_clocks([b.diagnosis(seen, 500)], seen, Clocks(at(499)), at(500))[0].since == at(since)

@@ -38,11 +38,15 @@ def flipped(when, *events, before=BACK_OFF, watched=True):
     return replace(seen, evidence=latest)
 
 
-def is_ready(seen, now, after="100s", since=0, unproven_before=-1):
+def plan_for(seen, now, after="100s", since=0, unproven_before=-1):
     clocks = Clocks(at(unproven_before), {b.diagnosis(seen, now).episode: at(since)})
     policy = b.policy({"match": {"categories": list(Category)}, "action": "FailJob", "after": after})
     [plan] = b.plans(seen, policy, now=now, clocks=clocks)
-    return plan.is_due
+    return plan
+
+
+def is_ready(*arguments, **options):
+    return plan_for(*arguments, **options).is_due
 
 
 CASES = {
@@ -102,11 +106,70 @@ def test_an_ending_needs_its_deadline_and_its_proof(seen, now, ready):
     assert is_ready(seen, now) is ready
 
 
-@pytest.mark.parametrize(("try_at", "now", "ready"), [(140, 141, False), (140, 149, True), (120, 129, False)])
-def test_under_throttling_a_new_try_that_changes_nothing_proves_a_config_fault(try_at, now, ready):
-    seen = snapshot(CONFIG, (config(20), 20), (event("Pulled", last=try_at, container="main"), try_at))
+def present(last):
+    return event("Pulled", f'Container image "{b.IMAGE}" already present on machine', last, container="main"), last
 
-    assert is_ready(seen, now) is ready
+
+def pulled(last):
+    return event("Pulled", f'Successfully pulled image "{b.IMAGE}" in 2s', last, container="main"), last
+
+
+def no_pull_secret(last):
+    return event("FailedToRetrieveImagePullSecret", "Unable to retrieve some image pull secrets (absent)", last), last
+
+
+def config_with(*others, **container):
+    state = waiting("CreateContainerConfigError", b.NO_SECRET)
+    containers = [{"name": "main", "image": b.IMAGE, **container}, *({"name": each["name"]} for each in others)]
+    return pod(state, *others, spec={"containers": containers})
+
+
+NEVER = pod(waiting("ErrImageNeverPull", f'Container image "{b.IMAGE}" is not present with pull policy of Never'))
+THROTTLED = {
+    "the image is there, and the status stays": (CONFIG, present(140), 149, True),
+    "but the try's outcome may yet show": (CONFIG, present(140), 141, False),
+    "a try from before the deadline": (CONFIG, present(95), 104, False),
+    "a try that has gone stale": (CONFIG, present(140), 170, False),
+    "a pull that has begun": (CONFIG, (pulling(140), 140), 149, False),
+    "a pull that has ended": (CONFIG, pulled(140), 149, False),
+    "a postStart hook could be running": (config_with(lifecycle={"postStart": {}}), present(140), 149, False),
+    "a later container could be pulling": (
+        config_with(status(waiting("ContainerCreating"), "second")),
+        present(140),
+        149,
+        False,
+    ),
+    "a later container runs": (config_with(status(running(), "second")), present(140), 149, True),
+    "a sync of a pod whose image is never pulled": (NEVER, no_pull_secret(140), 149, True),
+    "a sync of a pod that may pull": (config_with(imagePullPolicy="Always"), no_pull_secret(140), 149, False),
+}
+
+
+@pytest.mark.parametrize(("subject", "sign", "now", "ready"), THROTTLED.values(), ids=THROTTLED)
+def test_under_throttling_a_try_that_changes_nothing_is_proof_if_nothing_can_hold_it_up(subject, sign, now, ready):
+    assert is_ready(snapshot(subject, sign), now) is ready
+
+
+def test_a_try_whose_failure_would_have_been_reported_proves_nothing():
+    assert not is_ready(snapshot(CONFIG, (config(128), 128), present(140)), 149)
+
+
+@pytest.mark.parametrize(("now", "unproven"), [(99, False), (119, False), (120, True)])
+def test_an_ending_counts_as_unproven_once_the_kubelets_next_try_is_overdue(now, unproven):
+    assert plan_for(snapshot(CONFIG, (config(20), 20)), now).is_unproven is unproven
+
+
+@pytest.mark.parametrize("config_first", [True, False])
+def test_another_containers_flip_dates_a_config_fault(config_first):
+    def with_pull(state):
+        statuses = [status(waiting("CreateContainerConfigError", b.NO_SECRET)), status(state, "second")]
+        return pod(*(statuses if config_first else reversed(statuses)))
+
+    before, after = with_pull(waiting("ErrImagePull", b.NOT_FOUND)), with_pull(waiting("ImagePullBackOff"))
+
+    [found] = evidence_in_update(before, after, at(140), watched=True)
+
+    assert (found.about, found.last, found.seen) == ("main", at(110), at(148))
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,9 @@ class JobController(Component):
                 self._set_status(job, startTime=stamp())
             self._make_pods(job, active)
         active = [pod for pod in self._pods(job) if not is_finished(pod) and not is_deleting(pod)]
-        self._set_status(job, active=len(active) or None, ready=sum(bool(condition(pod, "Ready")) for pod in active))
+        ready = sum(bool(condition(pod, "Ready")) for pod in active)
+        terminating = sum(is_deleting(pod) and not is_finished(pod) for pod in self._pods(job))
+        self._set_status(job, active=len(active) or None, ready=ready, terminating=terminating or None)
 
     def _count(self, job):
         """Count each pod that has ended or is being deleted, and take its finalizer off."""

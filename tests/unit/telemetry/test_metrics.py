@@ -12,7 +12,7 @@ GPUS = Stuck("ml", (SECRET,), (("nvidia.com/gpu", 8),))
 
 class Replica:
     def __init__(self):
-        self.health = Health(True, 0, {"pods": 1}, [], {}, [])
+        self.health = Health(True, 0, {"pods": 1}, [], {}, [], {})
         self.metrics = Metrics(lambda: self.health)
         self.metrics.set_leading(True)
         self.now = 0

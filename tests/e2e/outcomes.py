@@ -14,6 +14,12 @@ def verdict(obj):
     return json.loads(text) if text else None
 
 
+def verdict_anywhere(obj):
+    """An object that has no room for the annotation has its verdict in the condition."""
+    whole = condition(obj, "podtriage.io/Verdict")
+    return verdict(obj) or (json.loads(whole["message"]) if whole else None)
+
+
 def only_pod(ns, job):
     """The Job's one pod, once it has been made."""
     [pod] = ns.wait_for(f"a pod of Job {job}", lambda: ns.pods(job))

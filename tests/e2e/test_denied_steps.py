@@ -1,14 +1,12 @@
 """An ending whose usual steps the cluster denies, or that an owner would undo."""
 
-import json
-
 import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
 from tests.e2e.faults.checks import TYPO, assert_one_event
 from tests.e2e.faults.scenes import FATAL, exits_beside_a_helper
-from tests.e2e.outcomes import assert_left_alone, completes, ended, verdict
+from tests.e2e.outcomes import assert_left_alone, completes, ended, verdict, verdict_anywhere
 
 pytestmark = pytest.mark.real_node
 
@@ -60,7 +58,7 @@ def test_a_job_with_no_room_for_the_annotation_has_its_verdict_in_the_condition(
 
     for name, cause in {"typo": TYPO, "fatal": "ExitCode"}.items():
         assert ns.wait_for_condition("Job", name, "Failed")["reason"] == cause
-        assert json.loads(condition(ns.get("Job", name), "podtriage.io/Verdict")["message"])["cause"] == cause
+        assert verdict_anywhere(ns.get("Job", name))["cause"] == cause
         assert_one_event(ns, name)
     completes(ns, "healthy")
 

@@ -10,7 +10,8 @@ _RULES = [
         "apiGroups": ["", "batch", "podtriage.io", "coordination.k8s.io"],
         "resources": ["pods", "pods/status", "events", "jobs", "jobs/status", "cronjobs", "triagepolicies", "leases"],
         "verbs": ["get", "list", "watch", "create", "update", "patch", "delete"],
-    }
+    },
+    {"apiGroups": ["apps"], "resources": ["replicasets"], "verbs": ["get"]},
 ]
 
 

@@ -17,10 +17,11 @@ from testcluster.api import condition
 from testcluster.controller import policy
 from testcluster.waiting import wait_for
 from tests.e2e.faults.account import Account
-from tests.e2e.faults.checks import RULES, TYPO, assert_no_step_repeated, write_policy
-from tests.e2e.faults.scenes import FATAL, exits_beside_a_helper
-from tests.e2e.outcomes import verdict
+from tests.e2e.faults.checks import assert_no_step_repeated, write_policy
+from tests.e2e.outcomes import verdict, verdict_anywhere
 from tests.exclusive.faults.chaos import Chaos
+from tests.exclusive.faults.lasting_faults import hostile_team, mended_network, replacing_owner, slow_pull
+from tests.exclusive.faults.sorts import QUOTA, SOAK_RULES, SORTS, cause_for
 
 WAVE = 208  # 16 for each fault. The node holds about 240 pods.
 WAVE_SECONDS = 900
@@ -36,34 +37,6 @@ def setting(name, default):
 SEED = setting("SOAK_SEED", 1)
 WAVES = math.ceil(setting("SOAK_WORKLOADS", WAVE) / WAVE)
 
-SOAK_RULES = [
-    *RULES,
-    {"match": FATAL, "action": "FailJob"},
-    {"match": {"causes": ["MissingKey"]}, "action": "FailJob", "after": "1s"},
-    {"match": {"causes": ["MissingSecret"]}, "action": "FailJob", "after": "60s"},
-]
-# By sort: how common it is, how it is made from its name, and the cause that must end it, if one must.
-SORTS = {
-    "typo": (5, lambda name: workloads.job(name, workloads.invalid_image()), TYPO),
-    "bare": (2, lambda name: workloads.pod(name, workloads.invalid_image()), TYPO),
-    "key": (2, lambda name: workloads.job(name, workloads.missing_key()), "MissingKey"),
-    "fatal": (1, lambda name: workloads.job(name, exits_beside_a_helper()), "ExitCode"),
-    "recovering": (3, lambda name: workloads.job(name, workloads.missing_secret(name)), None),
-    "healthy": (3, lambda name: workloads.job(name, workloads.succeeds()), None),
-    "huge": (0, lambda name: workloads.job(name, huge_spec()), TYPO),
-}
-
-
-def huge_spec():
-    spec = workloads.invalid_image()
-    spec["containers"][0]["env"] = [{"name": "BALLAST", "value": "x" * 1_500_000}]
-    return spec
-
-
-def cause_for(name):
-    sort = name.partition("-")[0]
-    return None if sort == "namesake" else SORTS[sort][2]
-
 
 def workloads_in(namespaces):
     found = (obj for ns in namespaces for obj in ns.list("Job") + ns.list("Pod", labels="!job-name"))
@@ -78,15 +51,15 @@ def outcome(obj):
 def run_wave(random, chaos, namespaces, wave):
     """Return the names of the workloads that were made."""
     faults, names = chaos.shuffled(), []
-    weights = [weight for weight, _, _ in SORTS.values()]
+    weights = [sort.weight for sort in SORTS.values()]
     for step, (fault, inflict) in enumerate(faults):
         began = time.monotonic()
         sorts = ["typo"] * 3 + random.choices(list(SORTS), weights, k=WAVE // len(faults) - 3)
-        sorts[-1] = sorts[-1] if step else "huge"
+        sorts[-2:] = sorts[-2:] if step else ["huge", "failing"]
         batch = [(random.choice(namespaces), f"{sort}-{wave}-{step}-{n}") for n, sort in enumerate(sorts)]
         with inflict():
             for (ns, name), sort in zip(batch, sorts, strict=True):
-                ns.create(SORTS[sort][1](name))
+                ns.create(SORTS[sort].make(name))
             repair(batch)
         # Or else the next fault would meet a controller that is still backing off from this one.
         batch[0][0].wait_for_condition("Job", batch[0][1], "FailureTarget", timeout=180)
@@ -123,23 +96,29 @@ def check_wave(namespaces, names):
     live = workloads_in(namespaces)
     for name in names:
         obj, cause = live[name], cause_for(name)
-        assert (outcome(obj), (verdict(obj) or {}).get("cause")) == ("Failed" if cause else "Complete", cause), name
+        given = (verdict_anywhere(obj) or {}).get("cause")
+        assert (outcome(obj), given) == ("Failed" if cause else "Complete", cause), name
         if cause and obj["kind"] == "Job":
             assert condition(obj, "Failed")["reason"] == cause, name
     for ns in namespaces:
-        for pod in ns.pods():
+        for pod in ns.list("Pod", labels="!app"):
             assert cause_for(pod["metadata"]["name"]) or not verdict(pod), pod["metadata"]["name"]
 
 
 @pytest.mark.real_node
 @pytest.mark.timeout(WAVES * WAVE_SECONDS)
-def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(cluster, ns, new_namespace, proxy, proxied):
-    random, namespaces = Random(SEED), [ns, new_namespace()]
-    account = Account(*namespaces)
+def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
+    cluster, ns, new_namespace, proxy, proxied, registry, spare_node
+):
+    random, namespaces, team = Random(SEED), [ns, new_namespace()], new_namespace("team")
+    account = Account(*namespaces, team)
+    for each in namespaces:
+        each.create(QUOTA)
+        each.wait_for("the quota", lambda each=each: each.get("ResourceQuota", "full").get("status", {}).get("used"))
     proxy.use_token(account.new_token())
     flags = ["--namespaced", "--watch-timeout=6s", "--namespace-budget=120"]
     flags += ["--leader-elect", f"--lease-namespace={ns.name}", "--lease-duration=6s"]
-    replicas = [proxied(*flags, rules=None, namespaces=namespaces) for _ in range(2)]
+    replicas = [proxied(*flags, rules=None, namespaces=[*namespaces, team]) for _ in range(2)]
     for replica in replicas:
         write_policy(replica, policy(SOAK_RULES, None, name="soak"))
         wait_for("the policy", lambda replica=replica: replica.logs(event="policies reloaded"))
@@ -147,14 +126,20 @@ def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(clust
 
     for wave in range(WAVES):
         began = time.monotonic()
-        names = run_wave(random, chaos, namespaces, wave) + chaos.namesakes[-1:]
-        check_wave(namespaces, names)
+        with (
+            slow_pull(ns, registry, f"slow-{wave}"),
+            mended_network(ns, spare_node, f"network-{wave}"),
+            replacing_owner(ns, f"web-{wave}"),
+            hostile_team(team),
+        ):
+            names = run_wave(random, chaos, namespaces, wave) + chaos.namesakes[-1:]
+            check_wave(namespaces, names)
         assert_no_step_repeated(proxy)
         requests, seconds = proxy.seen(since=began), time.monotonic() - began
         print(f"seed {SEED}, wave {wave}: {len(names)} workloads, {len(requests)} requests, {seconds:.0f} s")
-        assert len(requests) <= 15 * len(names) + 15 * seconds  # 24 watches and two electors account for 8 a second
+        assert len(requests) <= 15 * len(names) + 20 * seconds  # 30 watches and two electors account for 10 a second
         assert all(replica.running for replica in replicas)
         assert not [line for replica in replicas for line in replica.logs(level="error")]
-        for each in namespaces:
+        for each in (*namespaces, team):
             for kind in ("Job", "Pod", "Event"):
                 cluster.api.request("DELETE", cluster.api.path(kind, namespace=each.name))

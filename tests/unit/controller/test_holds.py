@@ -8,7 +8,7 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, doom, ended_once, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, completes, ended
-from tests.unit.controller.scenario import SECRET, TYPO, endings, on, on_exit, time_of
+from tests.unit.controller.scenario import SECRET, SKIP, TYPO, endings, on, on_exit, time_of
 from tests.unit.simulation import builders as b
 
 RULES = (on(TYPO), on(SECRET, after="5s"))
@@ -60,6 +60,18 @@ def test_a_budget_is_spent_at_once_and_comes_back_evenly(sim, network, budget, s
     assert len(network.seen(lambda each: each.name)) < 12 * len(jobs)
 
 
+def test_endings_that_need_proof_drain_at_the_budgets_pace(sim, ns):
+    running, names = sim.start(*RULES, namespace_budget=12), [f"job-{number}" for number in range(36)]
+    for name in names:
+        ns.create(w.job(name, w.missing_secret()))
+    sim.wait_for("the first ending", lambda: endings(running))
+    began = sim.now
+
+    sim.wait_for("the last ending", lambda: endings(running) == len(names))
+
+    assert 115 <= (sim.now - began).total_seconds() < 135  # 12 at once, and 24 at five seconds each
+
+
 def test_a_pod_that_is_repaired_while_the_budget_holds_it_survives(sim, ns):
     running = sim.start(*RULES, namespace_budget=1)
     ended_once(ns, doom(ns))
@@ -99,6 +111,33 @@ def test_the_breaker_holds_a_cause_in_five_namespaces_across_a_restart_but_never
         ended_once(each, "doomed")
         assert_left_alone(each, "Job", "stuck")
         assert_one_event(each, "stuck", "TriageHeld")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_old_burst_stays_held_and_does_not_hold_a_later_lone_fault(sim, ns, restarts):
+    running, namespaces = sim.start(*RULES, breaker_window=timedelta(minutes=1)), teams(sim, 5)
+    sim.run(70)
+    if restarts:
+        running.restart()
+
+    ns.create(w.job("lone", w.missing_secret()))
+
+    ended_once(ns, "lone", cause=SECRET)
+    sim.run(120)
+    assert held(running, "breaker") == len(namespaces)
+
+
+@pytest.mark.parametrize(("annotations", "age"), [(SKIP, 0), ({}, 70)], ids=["skipped", "old"])
+def test_five_stuck_deployments_do_not_keep_the_breaker_open(sim, ns, annotations, age):
+    running = sim.start(*RULES, breaker_window=timedelta(minutes=1))
+    for team in map(sim.namespace, "abcde"):
+        team.annotate("Pod", b.replica(team, "Deployment", "web", w.missing_secret()), annotations)
+    sim.run(age)
+
+    ns.create(w.job("lone", w.missing_secret()))
+
+    ended_once(ns, "lone", cause=SECRET)
+    assert running.metric("triage_breaker_open") == running.metric("triage_actions_total", result="held") == 0
 
 
 def test_a_new_controller_knows_of_the_whole_outage_before_its_first_ending(sim):
@@ -213,6 +252,24 @@ def test_a_pause_does_not_stop_an_ending_that_has_begun(sim, ns, network):
     ns.create(w.job("later", w.exits(42)))
     assert_one_event(ns, "later", "TriageHeld")
     assert_left_alone(ns, "Job", "later")
+
+
+def test_an_ending_that_is_due_and_unproven_is_shown_and_told_once(sim, ns):
+    running = sim.start(on(SECRET, after="30s"))
+    ns.create(w.job("silent", w.missing_secret()))
+    sim.run(5)
+    with sim.kubelet.retries.off():
+        sim.run(40)
+        assert held(running, "unproven") == 0
+        sim.run(10)
+        assert held(running, "unproven") == 1
+        running.restart()
+        sim.run(600)
+        assert held(running, "unproven") == 1
+        assert "next try" in assert_one_event(ns, "silent", "TriageHeld")["message"]
+
+    ended_once(ns, "silent", cause=SECRET)
+    assert held(running, "unproven") == 0
 
 
 def test_the_gates_own_refusal_is_counted_as_that_and_not_as_an_error_of_the_cluster(sim, ns):

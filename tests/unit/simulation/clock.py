@@ -21,9 +21,9 @@ _UPTIME_MICROSECONDS = 1000 * 10**6
 PROCESS = ContextVar("process", default=None)
 
 
-def stamp():
-    """The present time as the API server writes it, in whole seconds."""
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+def stamp(seconds_from_now=0):
+    """A time as the API server writes it, in whole seconds."""
+    return f"{datetime.now(UTC) + timedelta(seconds=seconds_from_now):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @contextmanager

@@ -131,7 +131,7 @@ class Storage:
         if grace is None and on_node:
             grace = old["spec"].get("terminationGracePeriodSeconds", 30)
         marks = {
-            "deletionTimestamp": old["metadata"].get("deletionTimestamp") or stamp(),
+            "deletionTimestamp": old["metadata"].get("deletionTimestamp") or stamp(grace if on_node else 0),
             "deletionGracePeriodSeconds": grace if on_node else 0,
         }
         return self._commit(kind, old, old | {"metadata": old["metadata"] | marks})

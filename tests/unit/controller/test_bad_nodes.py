@@ -1,0 +1,146 @@
+"""A node that says no more after a failed sandbox, and one that does not stop its pods."""
+
+import pytest
+
+from testcluster import workloads as w
+from testcluster.api import condition
+from tests.e2e.faults.checks import assert_one_event
+from tests.e2e.outcomes import assert_left_alone, ended, only_pod
+from tests.unit.controller.scenario import TYPO, name_of, on, on_exit, time_of
+from tests.unit.simulation import builders as b
+from tests.unit.simulation.reactions import new_condition
+from tests.unit.simulation.scheduler import NODE
+
+NO_PLUGIN = 'plugin type="bridge" failed: failed to find plugin "bridge" in path [/opt/cni/bin]'
+SANDBOX = on("SandboxFailed", after="10s")
+
+
+def set_ready(ns, status):
+    ns.patch("Node", NODE, {"status": {"conditions": [new_condition("Ready", status)]}}, status=True)
+
+
+@pytest.fixture(autouse=True)
+def _ready_node(ns):
+    set_ready(ns, "True")
+
+
+def fail_sandbox(sim, ns, job="train"):
+    """The kubelet reports one failure, and then nothing."""
+    sim.kubelet.starting.off()
+    ns.create(w.job(job, w.healthy()))
+    pod = only_pod(ns, job)
+    sim.run(1)
+    creating = {"name": "main", "state": {"waiting": {"reason": "ContainerCreating"}}}
+    status = {"containerStatuses": [creating], "conditions": [new_condition("PodReadyToStartContainers", "False")]}
+    ns.patch("Pod", name_of(pod), {"status": status}, how="strategic", status=True)
+    ns.record_event(
+        pod, "FailedCreatePodSandBox", f"Failed to create pod sandbox: failed to setup network: {NO_PLUGIN}"
+    )
+    return pod
+
+
+def fail_to_kill(ns, pod):
+    ns.record_event(pod, "FailedKillPod", f'error killing pod: failed to "KillPodSandbox": {NO_PLUGIN}')
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_five_silent_minutes_on_a_ready_node_are_proof(sim, ns, restarts):
+    running = sim.start(SANDBOX)
+    fail_sandbox(sim, ns)
+    began = sim.now
+    assert "proven" in assert_one_event(ns, "train", "TriageHeld")["message"]
+    assert running.metric("triage_held_endings", reason="unproven") == 1
+    if restarts:
+        running.restart()
+
+    assert 299 <= (time_of(ended(ns, "train", "SandboxFailed", 400)) - began).total_seconds() < 305
+    assert running.metric("triage_held_endings") == 0
+
+
+@pytest.mark.parametrize("doubt", ["a pull has begun", "the node is not Ready", "the node may not be read"])
+def test_other_silence_is_no_proof(sim, ns, network, doubt):
+    sim.start(SANDBOX)
+    pod = fail_sandbox(sim, ns)
+    sim.run(60)
+    if doubt == "a pull has begun":
+        ns.record_event(pod, "Pulling", "Pulling image", container="main", type_="Normal")
+    elif doubt == "the node is not Ready":
+        set_ready(ns, "Unknown")
+    else:
+        network.forbid("nodes")
+
+    sim.run(1800)
+
+    assert_left_alone(ns, "Job", "train")
+
+
+def test_a_node_that_comes_back_gets_its_five_minutes(sim, ns):
+    running = sim.start(SANDBOX)
+    fail_sandbox(sim, ns)
+    set_ready(ns, "Unknown")
+    sim.run(600)
+    assert running.metric("triage_held_endings", reason="unproven") == 1
+
+    set_ready(ns, "True")
+    back = sim.now
+
+    assert (time_of(ended(ns, "train", "SandboxFailed", 400)) - back).total_seconds() >= 299
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_pod_that_never_started_is_removed_once_its_kubelet_has_failed_to(sim, ns, restarts):
+    running = sim.start(SANDBOX)
+    sim.kubelet.deletions.off()
+    pod = fail_sandbox(sim, ns)
+    ns.wait_for_condition("Job", "train", "FailureTarget")
+    if restarts:
+        running.restart()
+    sim.run(30)
+    assert ns.pods("train")
+
+    fail_to_kill(ns, pod)
+
+    ended(ns, "train", "SandboxFailed", 70)
+    assert running.metric("triage_unfinished_endings") == 0
+
+
+@pytest.mark.parametrize(("ready", "why"), [("Unknown", "which is not Ready"), ("True", "has not stopped it")])
+def test_a_pod_that_may_be_running_is_never_forced_and_its_owner_is_told(sim, ns, ready, why):
+    running = sim.start(on_exit(42))
+    sim.kubelet.deletions.off()
+    sim.kubelet.deadlines.off()
+    set_ready(ns, ready)
+    ns.create(w.job("train", b.with_helper(w.exits(42))))
+    ns.wait_for_condition("Job", "train", "FailureTarget")
+    fail_to_kill(ns, only_pod(ns, "train"))
+
+    assert why in assert_one_event(ns, "train", "TriageUnfinished")["message"]
+    running.restart()
+    sim.run(600)
+
+    assert_one_event(ns, "train", "TriageUnfinished")
+    assert running.metric("triage_unfinished_endings", namespace=ns.name) == 1
+    assert only_pod(ns, "train")["metadata"]["deletionGracePeriodSeconds"] > 0
+    assert not condition(ns.get("Job", "train"), "Failed")
+    sim.kubelet.deletions.on()
+    ended(ns, "train", "ExitCode")
+    sim.wait_for("the gauge to fall", lambda: running.metric("triage_unfinished_endings") == 0, 5)
+
+
+def test_a_pod_that_never_started_on_a_lost_node_is_not_forced_since_it_may_have_started_unseen(sim, ns):
+    sim.start(on(TYPO))
+    sim.kubelet.deletions.off()
+    set_ready(ns, "Unknown")
+    ns.create(w.job("train", w.invalid_image()))
+
+    assert "not Ready" in assert_one_event(ns, "train", "TriageUnfinished")["message"]
+    assert ns.pods("train")
+
+
+def test_a_pod_with_a_long_grace_period_is_not_overdue(sim, ns):
+    sim.start(on_exit(42))
+    ns.create(w.job("train", b.with_helper(w.exits(42), stops_in=900)))
+
+    ended(ns, "train", "ExitCode", 2000)
+
+    assert not ns.events(reason="TriageUnfinished")

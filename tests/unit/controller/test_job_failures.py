@@ -1,0 +1,89 @@
+"""A pod that has failed ends its Job only while the Job keeps failing in that way."""
+
+import pytest
+
+from testcluster import workloads as w
+from testcluster.controller import policy
+from tests.e2e.faults.checks import assert_one_event
+from tests.e2e.outcomes import assert_left_alone, ended
+from tests.unit.controller.scenario import on, time_of
+
+RULE = on("ExitCode", after="40s")
+
+
+def fail_once(sim, ns, name="train", then=None, **job_fields):
+    """The simulated API server lets a Job's template change, which stands for a program that works the second time."""
+    ns.create(w.job(name, w.exits(1), **job_fields))
+    sim.wait_for("the first failure", lambda: ns.get("Job", name).get("status", {}).get("failed"))
+    ns.patch("Job", name, {"spec": {"template": {"spec": then or w.healthy()}}})
+
+
+@pytest.mark.parametrize("restart_at", [None, 5, 20, 60])
+def test_a_job_whose_replacement_runs_well_is_left_alone(sim, ns, restart_at):
+    running = sim.start(RULE)
+    fail_once(sim, ns)
+    if restart_at:
+        sim.run(restart_at)
+        running.restart()
+
+    sim.run(900)
+
+    assert_left_alone(ns, "Job", "train")
+    assert running.metric("triage_held_endings") == 0
+
+
+@pytest.mark.parametrize("restart_at", [None, 5, 20, 35])
+def test_a_job_that_keeps_failing_is_ended_at_its_first_failure_after_the_deadline(sim, ns, restart_at):
+    running, began = sim.start(RULE), sim.now
+    ns.create(w.job("train", w.exits(1)))
+    if restart_at:
+        sim.run(restart_at)
+        running.restart()
+
+    assert 40 <= (time_of(ended(ns, "train", "ExitCode")) - began).total_seconds() < 56
+
+
+def test_a_replacement_that_fails_in_another_way_starts_its_own_clock(sim, ns):
+    sim.start(RULE)
+    began = sim.now
+    fail_once(sim, ns, then=w.exits(2), backoffLimit=20)
+
+    assert (time_of(ended(ns, "train", "ExitCode")) - began).total_seconds() > 50
+
+
+def test_a_replacement_that_fails_after_a_long_good_run_starts_a_new_clock(sim, ns):
+    sim.start(RULE)
+    fail_once(sim, ns, then=w.pod_spec(w.container("sleep 700; exit 1")))
+
+    sim.wait_for("the second failure", lambda: ns.get("Job", "train")["status"]["failed"] == 2, 800)
+    sim.run(300)
+
+    assert_left_alone(ns, "Job", "train")
+
+
+@pytest.mark.parametrize("recovers", [True, False])
+def test_a_failure_that_was_held_ends_only_a_job_that_has_not_got_past_it(sim, ns, recovers):
+    ns.create(policy([], ns.name, name="pause", paused=True))
+    sim.start(on("ExitCode"))
+    fail_once(sim, ns, then=w.healthy() if recovers else w.missing_secret())
+    assert_one_event(ns, "train", "TriageHeld")
+    sim.run(120)
+
+    ns.delete("TriagePolicy", "pause")
+    sim.run(120)
+
+    if recovers:
+        assert_left_alone(ns, "Job", "train")
+    else:
+        ended(ns, "train", "ExitCode")
+
+
+def test_a_bad_command_is_ended_although_the_controller_restarts_between_all_its_tries(sim, ns):
+    running = sim.start(on("BadCommand", after="25s"))
+    ns.create(w.job("train", w.bad_command()))
+    for failures in (1, 2, 3):
+        sim.wait_for("a try", lambda count=failures: ns.get("Job", "train").get("status", {}).get("failed") == count)
+        sim.run(2)
+        running.restart()
+
+    ended(ns, "train", "BadCommand")

@@ -16,6 +16,7 @@ from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
 from triage.objects import Job, Object, OwnerReference, Pod
 from triage.plan import FIRST_CHECK, Plan, Step, Verdict, Write, remaining_steps, verified_verdict
+from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.workloads import Inventory, Read, Snapshot, snapshot_of
@@ -33,7 +34,10 @@ class Done(NamedTuple):
 
 
 class Executor:
-    def __init__(self, gate: Gate, reader: Reader, notifier: Notifier, telemetry: TelemetrySink) -> None:
+    def __init__(
+        self, gate: Gate, reader: Reader, notifier: Notifier, telemetry: TelemetrySink, scope_of: Callable[[str], Scope]
+    ) -> None:
+        self._scope_of = scope_of
         self._gate, self._reader, self._notifier, self._telemetry = gate, reader, notifier, telemetry
         # None of these is needed to be correct. They save requests, and keep the counts exact.
         self._uncounted: Recent[datetime, Action] = Recent(1024)
@@ -89,7 +93,8 @@ class Executor:
         subject, inventory, key = snapshot.subject, snapshot.inventory, _key(snapshot.subject, verdict)
         since = self._working_since.setdefault(key, datetime.now(UTC))
         while True:
-            steps = remaining_steps(snapshot, verdict, self._gate.protected_namespaces, since, datetime.now(UTC))
+            scope, protected = self._scope_of(snapshot.namespace), self._gate.protected_namespaces
+            steps = remaining_steps(snapshot, verdict, scope, protected, since, datetime.now(UTC))
             untold = await self._take(steps.before, inventory)
             failure = await self._take_for_members(steps.members, inventory)
             if failure and (steps.after or not steps.reads):  # or else there are members still to come

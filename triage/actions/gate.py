@@ -11,7 +11,7 @@ from triage.kube.errors import KubeError, RefusedError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, Object, Pod
 from triage.plan import Hold, Outcome, Plan, Step, Write
-from triage.plan.breaker import Breaker, onset
+from triage.plan.breaker import Breaker
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Gate:
         if plan.hold:
             return plan.hold
         # A corrected CronJob's old run is not held, or it could keep the breaker open by itself.
-        if self.breaker.holds(cause, onset(plan.diagnosis), datetime.now(UTC)) and not plan.match.rule.match.superseded:
+        if self.breaker.holds_fault(plan.diagnosis, datetime.now(UTC)) and not plan.match.rule.match.superseded:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
         if wait := self.budgets.wait(namespace, time.monotonic()):
             return Hold("budget", "too many workloads have been ended in the last minute", wait)

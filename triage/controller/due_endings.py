@@ -14,7 +14,7 @@ from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
 from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_ending
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.objects import EPOCH, Job
-from triage.plan import PROOF_LASTS, Hold, Outcome, Plan, Verdict, first_step, first_to_end, is_stopping
+from triage.plan import PROOF_LASTS, Hold, Outcome, Plan, Verdict, first_step, first_to_end, is_held_up, is_stopping
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.telemetry.metrics import Metrics
@@ -68,11 +68,14 @@ class DueEndings:
         # Of a Job and its pod, only the one that is being ended watches the pods stop.
         is_ended = isinstance(subject, Job) or not snapshot.job or verdict.action is Action.FAIL_POD
         stopping, done = is_ended and is_stopping(snapshot, verdict), self.executor.done(subject, verdict)
+        # This is set first, since a step that is denied raises an error.
+        if held_up := is_ended and done is None and is_held_up(snapshot, verdict, datetime.now(UTC)):
+            self.states.set_unfinished(subject.key, unfinished=True)
         if done is None or (stopping and done.check_at <= datetime.now(UTC)):
             act = partial(self.executor.finish, snapshot, verdict)
             times = await self._locked(snapshot, verdict.gang, verdict.rule, verdict.action, act)
         done = self.executor.done(subject, verdict) if stopping else None
-        self.states.set_unfinished(subject.key, unfinished=bool(done and done.unfinished))
+        self.states.set_unfinished(subject.key, unfinished=bool((held_up and times) or (done and done.unfinished)))
         return times or ([max(done.check_at, datetime.now(UTC) + TRY_AGAIN)] if done else [])
 
     async def _look_and_end(self, work: Work, first: Plan, free: list[Plan]) -> datetime | None:

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from datetime import datetime
 
+from triage.objects import EPOCH
 from triage.objects.evidence import Evidence, LatestEvidence, Slot, Topic, keep_latest
 
 MOST_OBJECTS = 2000
@@ -14,6 +15,7 @@ class EarlyEvidence:
     def __init__(self) -> None:
         self._by_key: OrderedDict[str, dict[Slot, Evidence]] = OrderedDict()
         self._stop_dropped: dict[str, datetime] = {}  # by namespace: the time of the latest stop that was dropped
+        self._stop_dropped_anywhere = EPOCH  # the same for the namespaces that no longer fit
 
     def keep(self, key: str, evidence: Evidence) -> None:
         if evidence.topic is Topic.SYNCING:  # healthy pods send this too, and it only follows a diagnosis
@@ -24,7 +26,11 @@ class EarlyEvidence:
             oldest, dropped = self._by_key.popitem(last=False)
             namespace = oldest.partition("/")[0]
             for stop in (each.last for each in dropped.values() if each.topic is Topic.STOPPED):
-                self._stop_dropped[namespace] = max(stop, self._stop_dropped.get(namespace, stop))
+                self._stop_dropped[namespace] = max(stop, self._stop_dropped.pop(namespace, stop))
+        if len(self._stop_dropped) > MOST_OBJECTS:
+            self._stop_dropped_anywhere = max(
+                self._stop_dropped_anywhere, self._stop_dropped.pop(next(iter(self._stop_dropped)))
+            )
 
     def has(self, key: str, topic: Topic) -> bool:
         return (topic, "") in self._by_key.get(key, ())
@@ -32,7 +38,8 @@ class EarlyEvidence:
     def take(self, key: str) -> dict[Slot, Evidence]:
         """All that is known of an object that is about to be tracked."""
         found = self._by_key.pop(key, {})
-        if at := self._stop_dropped.get(key.partition("/")[0]):
+        at = max(self._stop_dropped.get(key.partition("/")[0], EPOCH), self._stop_dropped_anywhere)
+        if at > EPOCH:
             found[Topic.STOP_DROPPED, ""] = Evidence(Topic.STOP_DROPPED, "", "", "", at, at)
         return found
 

@@ -25,6 +25,7 @@ class WorkQueue:
         self._queued: set[str] = set()
         self._working: set[str] = set()
         self._workers: Counter[str] = Counter()  # of each namespace that has any
+        self._resting: Counter[str] = Counter()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._changed = asyncio.Event()
         self._slow_lane = SlowLane(self.add)
@@ -41,6 +42,11 @@ class WorkQueue:
     def add_slowly(self, key: str) -> None:
         """For a look that is unlikely to find anything new. A look that comes sooner takes its place."""
         self._slow_lane.add(key)
+
+    def rest(self, namespace: str, seconds: float) -> None:
+        """Hand out none of the namespace's keys for this long. Rests that overlap do not add up."""
+        self._resting[namespace] += 1
+        asyncio.get_running_loop().call_later(seconds, self._end_rest, namespace)
 
     async def take(self) -> str:
         """Wait for a key whose namespace may have one more worker. The caller must hand it back with `done`."""
@@ -85,11 +91,15 @@ class WorkQueue:
         self._set_timer(key, again_in)
         self.add_slowly(key)
 
+    def _end_rest(self, namespace: str) -> None:
+        self._resting -= Counter([namespace])
+        self._changed.set()
+
     def _next_namespace(self) -> str | None:
         if len(self._working) >= WORKERS:
             return None
         share = math.ceil(self._per_namespace / max(1, len(self._workers)))
-        return next((namespace for namespace in self._waiting if self._workers[namespace] < share), None)
+        return next((each for each in self._waiting if self._workers[each] < share and each not in self._resting), None)
 
     def _line_up(self, key: str) -> None:
         self._waiting.setdefault(key.partition("/")[0], deque()).append(key)

@@ -1,5 +1,6 @@
 """Brings one pod or Job in line with its plans. It reads the present state, never a list of changes."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +23,10 @@ from triage.plan import RECHECK_FOR, Plan, looks_healthy, make_plans, next_chang
 from triage.policy.library import Library
 from triage.workloads import Snapshot, snapshot_of
 
+# Trying a rule on a diagnosis takes up to 7 microseconds. A namespace whose plans take many tries rests for about four
+# times as long as they took, since taking turns does not share out the processor.
+_MANY_TRIES, _TRIES_PER_SECOND = 2000, 35_000
+
 log = structlog.get_logger()
 
 
@@ -34,6 +39,7 @@ class Reconciler:
     gate: Gate
     endings: DueEndings
     notices: DueNotices
+    rest: Callable[[str, float], None]  # keeps a namespace's keys waiting for that many seconds
 
     def observe_all(self) -> None:
         """Start every clock and fill the breaker, with no request."""
@@ -78,7 +84,11 @@ class Reconciler:
 
     def _plans(self, clocks: Clocks, snapshot: Snapshot, now: datetime | None = None) -> list[Plan]:
         scope = self.library.scope(snapshot.namespace, snapshot.namespace_labels)
-        return make_plans(snapshot, scope, self.gate.protected_namespaces, clocks, now or datetime.now(UTC))
+        plans = make_plans(snapshot, scope, self.gate.protected_namespaces, clocks, now or datetime.now(UTC))
+        tries = sum(plan.decides for plan in plans) * sum(len(policy.rules) for policy in scope)
+        if tries > _MANY_TRIES:
+            self.rest(snapshot.namespace, tries / _TRIES_PER_SECOND)
+        return plans
 
     async def _act(self, work: Work, snapshot: Snapshot, now: datetime) -> list[datetime]:
         times = [plan.wait.until for plan in work.plans if plan.wait and plan.wait.until]

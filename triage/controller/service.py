@@ -39,7 +39,7 @@ from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
 from triage.plan import DEFAULT_NAMESPACES
 from triage.plan.breaker import Breaker
-from triage.policy.library import Library
+from triage.policy.library import Library, Scope
 from triage.telemetry.metrics import Health, Metrics
 from triage.telemetry.server import serving
 
@@ -115,12 +115,18 @@ class Service:
         notifier = Notifier([telemetry] if settings.dry_run else [EventSink(client, gate.check_may_write), telemetry])
         self._states = KeyStates(store, gate, metrics, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
-        executor, locks = Executor(gate, reader, notifier, telemetry), WorkloadLocks(self._queue.add)
+        executor, locks = Executor(gate, reader, notifier, telemetry, self._scope_of), WorkloadLocks(self._queue.add)
         notices = DueNotices(self._states, last_look, gate, notifier)
         endings = DueEndings(self._states, last_look, gate, executor, notices, locks, metrics)
-        self._reconciler = Reconciler(store, self._states, self._library, reader, gate, endings, notices)
+        self._reconciler = Reconciler(
+            store, self._states, self._library, reader, gate, endings, notices, self._queue.rest
+        )
         self._workers = Workers(self._queue, store, self._reconciler)
         metrics.set_leading(self._leading())
+
+    def _scope_of(self, namespace: str) -> Scope:
+        known = self._store.namespaces.get(namespace)
+        return self._library.scope(namespace, known.metadata.labels if known else None)
 
     async def _run_until(self, stop: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as group:

@@ -16,7 +16,7 @@ from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_lat
 from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy, verified_verdict
 from triage.workloads import Inventory, Read
 
-# A change of a Job's counts wakes its finished pods at once if they are few, as under the default backoffLimit.
+# A change of a Job wakes its finished pods at once if they are few, as under the default backoffLimit.
 # Otherwise it wakes the newest at once, and the rest slowly.
 _FEW_PODS, FAILED_PODS_WOKEN = 8, 2
 _POD_DECODER = msgspec.msgpack.Decoder(Pod)
@@ -134,11 +134,11 @@ class Store:
             entry.resumed_at = now
         if attention:
             self.track(key, entry.job, now)
-        if before is None or _bearing_on_pods(before) != _bearing_on_pods(entry.job):
+        if before is None or (before.decided, before.finished) != (job.decided, job.finished):
             for pod in entry.pods:
                 self._wake(pod)
-        elif _counts(before) != _counts(entry.job):
-            self._wake_for_counts(entry.pods)
+        elif _bearing_on_pods(before) != _bearing_on_pods(entry.job):
+            self._wake_pods(entry.pods)
 
     def put_cron_job(self, cron_job: CronJob, watched: bool) -> None:
         before, after = self.cron_jobs.get(cron_job.key), compact_cron_job(cron_job)
@@ -147,8 +147,10 @@ class Store:
             edits = {"generation": before.metadata.generation, "managed_fields": before.metadata.managed_fields}
             after = replace(after, metadata=replace(after.metadata, **edits))
         self.cron_jobs[cron_job.key] = after
-        if before is None or (before.spec, before.metadata.annotations) != (after.spec, after.metadata.annotations):
+        if before is None and not watched:  # a list has too many CronJobs to search the Jobs for each
             self.wake_namespace(cron_job.metadata.namespace)
+        elif before is None or (before.spec, before.metadata.annotations) != (after.spec, after.metadata.annotations):
+            self._wake_runs(cron_job)
 
     def put_namespace(self, namespace: Object, watched: bool) -> None:
         name = namespace.metadata.name
@@ -203,7 +205,14 @@ class Store:
         entry = self._jobs.get(pod.key_of(owner.uid)) if owner else None
         return entry.job if entry else None
 
-    def _wake_for_counts(self, pods: dict[str, bool]) -> None:
+    def _wake_runs(self, cron_job: CronJob) -> None:
+        for key, entry in self._jobs.items():
+            is_tracked = key in self.tracked
+            owner = entry.job.controller(CronJob) if entry.job and (entry.pods or is_tracked) else None
+            if owner and owner.uid == cron_job.metadata.uid:
+                self._wake_pods(entry.pods | ({key: False} if is_tracked else {}))
+
+    def _wake_pods(self, pods: dict[str, bool]) -> None:
         finished = [pod for pod, has_finished in pods.items() if has_finished]
         older = finished[:-FAILED_PODS_WOKEN] if len(finished) > _FEW_PODS else []
         for pod in [pod for pod, has_finished in pods.items() if not has_finished] + finished[len(older) :]:
@@ -227,13 +236,8 @@ def _run(job: Job) -> tuple[object, ...]:
     return job.suspended, job.status.start_time, job.resumed_at
 
 
-def _counts(job: Job) -> tuple[object, ...]:
-    """What bears on a Job's pods and changes with each pod that it runs."""
-    return min(job.status.ready, 2), job.failed
-
-
 def _bearing_on_pods(job: Job) -> tuple[object, ...]:
-    """All else of a Job that can change the plans for its pods. Most updates change none of it."""
-    counts = (job.succeeded > 0, job.decided)
+    """All of a Job that can change the plans for its pods. Most updates change none of it."""
+    counts = (job.succeeded > 0, min(job.status.ready, 2), job.failed)
     ours = {key: value for key, value in job.metadata.annotations.items() if "podtriage.io/" in key}
     return *counts, *_run(job), job.deleting, job.conditions, job.owner, ours

@@ -92,6 +92,8 @@ class _Diagnoser:
         quoted = self.names.image.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\t", "\\t")
         final = found.cause == "InvalidImageName" and f'"{quoted}"' in message
         diagnosis = self._retried(found, reason, message, latest if same else None)
+        if same and (reported := self._evidence(Topic.PULL_FAILED)):  # only an event says when the pulls began to fail
+            diagnosis = replace(diagnosis, began=self._began(reported))
         if reason == "ErrImageNeverPull":
             syncing = self.evidence.get((Topic.SYNCING, ""))
             if syncing and not self._progress_since(syncing):
@@ -113,13 +115,15 @@ class _Diagnoser:
         return diagnosis
 
     def _retried(self, found: Classification, reason: str, message: str, failure: Evidence | None) -> Diagnosis:
+        standing = None if failure and self._progress_since(failure) else failure
+        return diagnosis_of(found, reason, message, self._began(failure), retried=True, failure=standing, **self.where)
+
+    def _began(self, failure: Evidence | None) -> datetime:
         previous = self.status.last_state.terminated
         began = (previous and previous.finished_at) or self.pod.status.start_time or self.pod.created
-        if failure and failure.topic is not Topic.PULL_STATUS:
-            began = max(began, failure.first) if previous and previous.reason not in START_ERRORS else failure.first
-        if failure and self._progress_since(failure):
-            failure = None
-        return diagnosis_of(found, reason, message, began, retried=True, failure=failure, **self.where)
+        if failure is None or failure.topic is Topic.PULL_STATUS:
+            return began
+        return max(began, failure.first) if previous and previous.reason not in START_ERRORS else failure.first
 
     def _progress_since(self, failure: Evidence) -> bool:
         progress = self._evidence(Topic.CONTAINER_PROGRESS)

@@ -16,14 +16,12 @@ from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH, Condition, Job, Pod, Terminated
 from triage.text import printable, sentence
-from triage.workloads import Snapshot
+from triage.workloads import Snapshot, replaced_within
 
 DIAGNOSED = "podtriage.io/Diagnosed"
 
 # A Job's pod that ran this long had recovered, as the kubelet also judges when it resets a container's back-off.
 _RAN_WELL = timedelta(minutes=10)
-# The Job controller waits at most ten minutes before it replaces a failed pod.
-_REPLACED_WITHIN = timedelta(minutes=11)
 
 
 class JobClock(NamedTuple):
@@ -72,9 +70,10 @@ def _job_clock(diagnosis: Diagnosis, snapshot: Snapshot, clocks: Clocks) -> date
     pod, job, clock = snapshot.pod, snapshot.job, clocks.of_job.get(diagnosis.episode)
     if pod is None or job is None:
         return None
-    follows = clock and clock.since - timedelta(seconds=1) <= pod.created <= clock.failed_at + _REPLACED_WITHIN
-    if clock and follows and not any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses):
-        return clock.since
+    if clock and not any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses):
+        latest = clock.failed_at + replaced_within(job, clock.failed_at - clock.since)
+        if clock.since - timedelta(seconds=1) <= pod.created <= latest:
+            return clock.since
     failed_at = max(pod.last_change, pod.created) + timedelta(seconds=1)
     may_have_recovered = job.succeeded and not job.status.completed_indexes
     return failed_at if clocks.own is None and failed_at <= clocks.started and not may_have_recovered else None

@@ -9,7 +9,7 @@ from triage.explain.explainer import Explainer, Member
 from triage.explain.policies import needs_labels
 from triage.objects import Job, Pod
 from triage.plan import Outcome, Plan
-from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, onset, sightings
+from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW, Breaker, sightings
 from triage.plurals import listed
 from triage.policy.library import Scope
 from triage.workloads import TYPED_KINDS
@@ -79,6 +79,6 @@ def _outages(plans: Sequence[Plan], now: datetime) -> Iterator[str]:
         if not plan.snapshot.subject.finished:
             breaker.update((), sightings(plan.snapshot.namespace, [plan]))
     ending = (plan.diagnosis for plan in plans if plan.outcome is Outcome.END)
-    held = {each.cause for each in ending if breaker.holds(each.cause, onset(each), now)}
+    held = {each.cause for each in ending if breaker.holds_fault(each, now)}
     for cause in sorted(held.intersection(breaker.open_causes(now))):
         yield f"{cause} began in many namespaces at once, so by default the controller's breaker holds those endings."

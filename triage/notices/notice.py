@@ -88,8 +88,8 @@ def notice_of_denial(snapshot: Snapshot, verdict: Verdict, error: str) -> Notice
 
 
 def notice_of_withdrawal(snapshot: Snapshot, verdict: Verdict) -> Notice:
-    name = _name(snapshot.workload(), verdict.time.isoformat(), Result.WITHDRAWN)
-    note = f"{verdict.action} is withdrawn: it was held up, and this fault is no longer proven"
+    name = _name(snapshot.top_owner.uid, verdict.time.isoformat(), Result.WITHDRAWN)
+    note = f"{verdict.action} is withdrawn: it was held up, and this fault or its rule has gone"
     return Notice(name, Result.WITHDRAWN, snapshot, verdict, note)
 
 

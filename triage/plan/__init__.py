@@ -7,6 +7,6 @@ from triage.plan.proof import PROOF_LASTS
 from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.plan.relevance import failed_pod_expiry, job_needs_attention, looks_healthy, next_change
 from triage.plan.step_model import Step, Write
-from triage.plan.steps import first_step, first_target, remaining_steps
+from triage.plan.steps import first_step, first_target, is_held_up, remaining_steps
 from triage.plan.unfinished import FIRST_CHECK, is_stopping
 from triage.plan.verdict import ENDED_REASON, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict

@@ -76,6 +76,10 @@ class Breaker:
             if not stuck:
                 del self._stuck[each.cause]
 
+    def holds_fault(self, diagnosis: Diagnosis, now: datetime) -> bool:
+        """Where the objects do not date a fault it seems as old as its pod, so when it was first seen counts too."""
+        return any(self.holds(diagnosis.cause, at, now) for at in (onset(diagnosis), int(diagnosis.since.timestamp())))
+
     def holds(self, cause: str, began: int, now: datetime) -> bool:
         return bool(self._namespaces) and cause in self._stuck and bisect(self._held(cause, now), began) % 2 == 1
 

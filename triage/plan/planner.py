@@ -24,6 +24,9 @@ from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch, could_override, match_rules
 from triage.workloads import Snapshot, sibling_reads, success_reads
 
+# For one pod. Each is tried against every rule, and a pod can have hundreds of containers.
+MOST_DIAGNOSES = 16
+
 
 def make_plans(
     snapshot: Snapshot, scope: Scope, protected_namespaces: Set[str], clocks: Clocks | None, now: datetime
@@ -33,7 +36,7 @@ def make_plans(
     Each plan stands on its own, so an ending that is declined or held never keeps another from being carried out.
     With no `clocks`, times are estimated from the objects.
     """
-    diagnoses = [] if verified_verdict(snapshot.subject) else diagnose(snapshot, now)
+    diagnoses = [] if verified_verdict(snapshot.subject) else _bounded(diagnose(snapshot, now))
     planner = _Planner(snapshot, scope, protected_namespaces, clocks, now)
     return [plan for each in with_clocks(diagnoses, snapshot, clocks, now) for plan in planner.plans(each)]
 
@@ -43,6 +46,14 @@ def first_to_end(plans: list[Plan]) -> Plan | None:
     firsts = {plan.diagnosis.episode: plan for plan in reversed(plans) if plan.is_due and plan.outcome is Outcome.END}
     widths = {plan.match.rule.action.width: plan for plan in firsts.values() if plan.match}
     return widths[max(widths)] if widths else None
+
+
+def _bounded(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """Of too many, the first of each cause and exit code are kept before any that repeats one."""
+    if len(diagnoses) <= MOST_DIAGNOSES:
+        return diagnoses
+    firsts = {(each.cause, each.exit_code): each for each in reversed(diagnoses)}
+    return sorted(diagnoses, key=lambda each: firsts[each.cause, each.exit_code] is not each)[:MOST_DIAGNOSES]
 
 
 class _Planner(Struct, frozen=True):
@@ -102,7 +113,7 @@ class _Planner(Struct, frozen=True):
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
         plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
         plan = with_replacement_limit(with_members(plan, scope, self.protected, self.now))
-        paused = scope.paused if match.mandatory else scope.paused or scope.paused_by_team or scope.incomplete
+        paused = scope.holds(mandatory=match.mandatory)
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 
     def _would_end_less(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:

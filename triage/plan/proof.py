@@ -9,7 +9,7 @@ from triage.objects import Event, Node, OwnerReference, Pod
 from triage.objects.evidence import Evidence, Topic
 from triage.plan.model import Decline, Outcome, Plan, Wait
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import Read, Snapshot, node_of, node_reads, replacement_reads, working_replacement
+from triage.workloads import Read, Snapshot, much_later_pod, node_of, node_reads, replacement_reads, working_replacement
 
 # A failed try shows that the fault was there at that moment, and says less with every second that follows.
 PROOF_LASTS = timedelta(seconds=15)
@@ -19,6 +19,8 @@ SETTLE = timedelta(seconds=3)
 UNPROVEN_AFTER = timedelta(seconds=20)
 # A kubelet that cannot tear down a failed sandbox never tries another, and says no more.
 SANDBOX_SILENCE = timedelta(minutes=5)
+# A kubelet sends 25 events about a pod before it throttles them. After more than these, its silence may be only that.
+_FEW_EVENTS = 15
 # Events expire after an hour, so a list may not show all that happened before this.
 _EVENTS_LAST = timedelta(minutes=50)
 
@@ -114,6 +116,10 @@ def _with_replacement(plan: Plan, pod: Pod) -> Plan:
     if working := working_replacement(plan.snapshot, pod.last_change):
         why = f"pod {working.metadata.name} has taken its place and works"
         return replace(plan, decline=Decline(why, Outcome.NONE, final=True))
+    if later := much_later_pod(plan.snapshot, pod):
+        return replace(
+            plan, decline=Decline(f"its Job has gone on, to pod {later.metadata.name}", Outcome.NONE, final=True)
+        )
     return _reading(plan, *replacement_reads(plan.snapshot))
 
 
@@ -124,6 +130,8 @@ def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetim
         return replace(plan, wait=replace(wait, until=min(wait.until or proven_at, proven_at)))
     if reads := snapshot.inventory.unanswered(read_of_events(snapshot)) + node_reads(pod, snapshot.inventory):
         return _reading(replace(plan, wait=None), *reads)
+    if sum(event.occurrences for event in snapshot.inventory.events_about(pod)) > _FEW_EVENTS:
+        return plan
     node = node_of(pod, snapshot.inventory)
     if not isinstance(node, Node):
         return replace(plan, wait=Wait(f"the pod's node is not known to be Ready: {node}", unproven=True))

@@ -17,7 +17,8 @@ from triage.plan.protections import already_decided, group_protection, job_prote
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.unfinished import unfinished_steps
 from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
-from triage.plan.withdrawal import withdrawal_steps
+from triage.plan.withdrawal import HELD_UP_AFTER, is_untouched, withdrawal_steps
+from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.workloads import Gang, JobGroup, Snapshot, gang_members, has_succeeded, is_active, success_reads
 
@@ -25,6 +26,7 @@ from triage.workloads import Gang, JobGroup, Snapshot, gang_members, has_succeed
 # grace period, up to the first of these, plus the second.
 LONGEST_GRACE = timedelta(minutes=5)
 STOP_MARGIN = timedelta(seconds=30)
+_JOB_HELD_UP_AFTER = LONGEST_GRACE + STOP_MARGIN + HELD_UP_AFTER
 _JOB_STATUS_LAGS = timedelta(seconds=2)
 
 
@@ -50,7 +52,7 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
 
 
 def remaining_steps(
-    snapshot: Snapshot, verdict: Verdict, protected: Set[str], since: datetime, now: datetime
+    snapshot: Snapshot, verdict: Verdict, scope: Scope, protected: Set[str], since: datetime, now: datetime
 ) -> Remaining:
     """For a pod or Job that has the verdict. `since` is when this controller began to work on the ending."""
     pod = snapshot.pod if snapshot.pod and verified_verdict(snapshot.pod) == verdict else None
@@ -59,7 +61,7 @@ def remaining_steps(
         return Remaining()
     if snapshot.reads:
         return Remaining(reads=snapshot.reads)
-    if withdrawal := withdrawal_steps(snapshot, verdict, now):
+    if withdrawal := withdrawal_steps(snapshot, verdict, scope, now):
         return withdrawal
     steps = _own_steps(snapshot, verdict, pod, on_job, since, now)
     if verdict.gang and _is_underway(snapshot, verdict, pod, now):
@@ -67,6 +69,14 @@ def remaining_steps(
     if steps.members or steps.after or steps.reads or steps.until:
         return steps
     return replace(unfinished_steps(snapshot, verdict, now), before=steps.before)
+
+
+def is_held_up(snapshot: Snapshot, verdict: Verdict, now: datetime) -> bool:
+    """Whether the step that would stop the workload is overdue, since it is denied or waits for new proof."""
+    job, pod, age = snapshot.job, snapshot.pod, now - verdict.time
+    if job and verdict.action is not Action.FAIL_POD:
+        return not job.decided and job.status.start_time == verdict.job_started and age > _JOB_HELD_UP_AFTER
+    return pod is not None and is_untouched(pod) and age > HELD_UP_AFTER
 
 
 def _add_members(
@@ -233,7 +243,8 @@ def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
         status = {"phase": "Failed", "reason": verdict.cause, "message": verdict.message}
         return [Step(snapshot, verdict, pod, status=status)]
     # A full quota with the scope Terminating denies a deadline. Only a Job's failure is worth the loss of logs.
-    instead = _fail_job_instead(snapshot, verdict) or (delete if job or not pod.has_started else None)
+    may_delete = not pod.has_started or (job and verdict.action is not Action.FAIL_POD)
+    instead = _fail_job_instead(snapshot, verdict) or (delete if may_delete else None)
     return (
         [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE, instead=instead)]
     )

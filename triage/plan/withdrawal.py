@@ -1,4 +1,4 @@
-"""Keeps a verdict from outliving its fault.
+"""Keeps a verdict from outliving its fault or its rule.
 
 An ending can be held up after its first write, by a denial, an outage or a crash. If the workload can still be spared
 then, the fault must be proven again. If it has gone, the verdict is withdrawn and the workload is judged afresh.
@@ -6,53 +6,82 @@ then, the fault must be proven again. If it has gone, the verdict is withdrawn a
 
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.model import Diagnosis
-from triage.objects import EPOCH, Condition, Job, Object, Pod
+from triage.objects import EPOCH, Condition, Object, Pod
+from triage.plan.model import Plan
 from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
-from triage.plan.proof import PROOF_LASTS, read_of_events
+from triage.plan.proof import PROOF_LASTS, read_of_events, with_proof
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.verdict import ANNOTATION, VERDICT_CONDITION, Verdict, verified_verdict, written_verdict
+from triage.policy.library import Scope
 from triage.policy.model import Action
-from triage.workloads import Snapshot, gang_members, read_of_pods, snapshot_of, working_replacement
+from triage.policy.rule_order import match_rules
+from triage.workloads import Gang, Snapshot, gang_members, gang_of, read_of_pods, snapshot_of, working_replacement
 
-# A fault that Kubernetes retries still shows after it has been mended. This is long enough for a failover.
-_SHOWN_FAULT_COUNTS_FOR = timedelta(minutes=1)
+# Until then a fault that still shows is enough, whatever the rules now say. This is long enough for a failover.
+HELD_UP_AFTER = timedelta(minutes=1)
 _LOOK_AGAIN = timedelta(seconds=10)  # less than a proof lasts
 
 
-def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
+def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: datetime) -> Remaining | None:
     """None while the verdict stands. Otherwise the steps that withdraw it, or what to read or wait for first."""
     job, pod, inventory = snapshot.job, snapshot.pod, snapshot.inventory
-    withdrawn = job.condition(VERDICT_CONDITION, "False") if job else None
-    if withdrawn and (withdrawn.last_transition_time or EPOCH) > verdict.time:
+    if job and _is_withdrawn(job, verdict):
         return _withdraw(snapshot, pod, verdict, now)
     if now - verdict.time <= PROOF_LASTS or not _could_be_spared(snapshot, verdict):
         return None
+    if gang := verdict.gang or _gang_of_member(snapshot, verdict, scope):
+        members, reads = gang_members(inventory, snapshot.namespace, gang, gang.until if verdict.gang else verdict.time)
+        if reads or any(_was_stopped(each, verdict) for each in members):  # a gang that lacks a member is ended whole
+            return Remaining(reads=reads) if reads else None
+        if verdict.gang is None:
+            return _as_for_first_member(snapshot, members, verdict, scope, now)
+    if verdict.action is Action.FAIL_GANG and (gang is None or (pod and pod.metadata.uid != verdict.uid)):
+        return None  # the pod at fault is another member, and has finished
     if job and not (pod and pod.active) and verdict.uid:
         if reads := inventory.unanswered(read_of_pods(job)):
             return Remaining(reads=reads)
         pod = next((each for each in inventory.pods_of(job) if each.metadata.uid == verdict.uid), None)
-    if verdict.gang:
-        members, reads = gang_members(inventory, snapshot.namespace, verdict.gang, verdict.gang.until)
-        if reads or any(_has_verdict_of_member(each.job or each.subject, verdict) for each in members):
-            return Remaining(reads=reads) if reads else None
     at_fault = snapshot_of(pod, inventory) if pod else snapshot
-    if not verdict.uid or (pod and _is_untouched(pod)):
-        return _unless_still_at_fault(snapshot, at_fault, verdict, now)
+    if pod and pod.status.phase == "Succeeded" and pod.spec.active_deadline_seconds != 1:
+        return _withdraw(snapshot, pod, verdict, now)
+    if not verdict.uid or (pod and pod.metadata.uid == verdict.uid and is_untouched(pod)):
+        return _unless_still_due(snapshot, at_fault, verdict, scope, now)
     return None if pod and not pod.finished else _if_replaced(snapshot, at_fault, verdict, now)
 
 
-def _unless_still_at_fault(snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
+def is_untouched(pod: Pod) -> bool:
+    return pod.active and pod.spec.active_deadline_seconds != 1
+
+
+def _unless_still_due(
+    snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
+) -> Remaining | None:
     if reads := at_fault.inventory.unanswered(read_of_events(at_fault)):
         return Remaining(reads=reads)
+    # The rule's `after` ran out before the verdict was written, so no clock is needed.
     same = [
-        each for each in diagnose(at_fault, now) if (each.cause, each.container) == (verdict.cause, verdict.container)
+        replace(each, since=EPOCH)
+        for each in diagnose(at_fault, now)
+        if (each.cause, each.container) == (verdict.cause, verdict.container)
     ]
-    if any(_is_proven(each, verdict, now) for each in same):
-        return None
-    return Remaining(until=now + _LOOK_AGAIN) if same else _withdraw(snapshot, at_fault.pod, verdict, now)
+    if same and now - verdict.time <= HELD_UP_AFTER:
+        return None if any(map(_still_shows, same)) else Remaining(until=now + _LOOK_AGAIN)
+    plans = [
+        with_proof(Plan(at_fault, each, match), match, now, EPOCH)
+        for each in same
+        for match in match_rules(scope, at_fault, each)
+        if match.rule.id == verdict.rule and match.enforced and not scope.holds(mandatory=match.mandatory)
+    ]
+    if reads := tuple(read for plan in plans for read in plan.reads):
+        return Remaining(reads=reads)
+    if not (waits := [plan.wait for plan in plans if not plan.decline]):
+        return _withdraw(snapshot, at_fault.pod, verdict, now)
+    return Remaining(until=now + _LOOK_AGAIN) if all(waits) else None
 
 
 def _if_replaced(snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
@@ -66,38 +95,58 @@ def _if_replaced(snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, now: 
     return _withdraw(snapshot, pod, verdict, now)
 
 
+def _as_for_first_member(
+    snapshot: Snapshot, members: list[Snapshot], verdict: Verdict, scope: Scope, now: datetime
+) -> Remaining | None:
+    """The member whose verdict names the gang decides for them all."""
+    if any(_is_withdrawn(each.job or each.subject, verdict) for each in members):
+        return _withdraw(snapshot, snapshot.pod, verdict, now)
+    for member in members:
+        first = _of_same_ending(member, verdict)
+        if first and first.gang and (steps := withdrawal_steps(member, first, scope, now)):
+            return Remaining(reads=steps.reads, until=None if steps.reads else now + _LOOK_AGAIN)
+    return None
+
+
+def _gang_of_member(snapshot: Snapshot, verdict: Verdict, scope: Scope) -> Gang | None:
+    label = next((rule.gang_label for rule in scope.rules if rule.id == verdict.rule), None)
+    return gang_of(snapshot.subject, label) if verdict.action is Action.FAIL_GANG else None
+
+
 def _could_be_spared(snapshot: Snapshot, verdict: Verdict) -> bool:
-    """A gang or a group of which something has been ended is ended whole."""
     job, pod, group = snapshot.job, snapshot.pod, snapshot.group
-    is_other_pod = pod is not None and pod.metadata.uid != verdict.uid
-    is_member = verdict.action is Action.FAIL_GANG and (verdict.gang is None or is_other_pod)
-    if is_member or (group and group.finished) or (job and job.decided):
+    if (group and group.finished) or (job and job.decided):
         return False
-    return bool(job and verdict.action is not Action.FAIL_POD) or bool(pod and _is_untouched(pod))
+    return bool(job and verdict.action is not Action.FAIL_POD) or bool(pod and is_untouched(pod))
 
 
-def _has_verdict_of_member(member: Pod | Job, verdict: Verdict) -> bool:
-    written = verified_verdict(member)
-    return written is not None and written.time == verdict.time and written.gang is None
+def _of_same_ending(member: Snapshot, verdict: Verdict) -> Verdict | None:
+    written = (verified_verdict(each) for each in (member.subject, member.job) if each)
+    return next((each for each in written if each and each.time == verdict.time), None)
 
 
-def _is_untouched(pod: Pod) -> bool:
-    return pod.active and pod.spec.active_deadline_seconds != 1
-
-
-def _is_proven(diagnosis: Diagnosis, verdict: Verdict, now: datetime) -> bool:
-    failure = diagnosis.failure
-    if diagnosis.restarted or diagnosis.progress or (diagnosis.retried and failure is None):
+def _was_stopped(member: Snapshot, verdict: Verdict) -> bool:
+    if not _of_same_ending(member, verdict):
         return False
-    is_fresh = failure and failure.seen and timedelta() <= now - failure.seen <= PROOF_LASTS
-    return bool(not diagnosis.retried or is_fresh or now - verdict.time <= _SHOWN_FAULT_COUNTS_FOR)
+    if member.job:
+        return member.job.decided and not member.job.successful
+    return member.pod is not None and not is_untouched(member.pod) and member.pod.status.phase != "Succeeded"
+
+
+def _is_withdrawn(holder: Object, verdict: Verdict) -> bool:
+    withdrawn = holder.condition(VERDICT_CONDITION, "False")
+    return withdrawn is not None and (withdrawn.last_transition_time or EPOCH) > verdict.time
+
+
+def _still_shows(diagnosis: Diagnosis) -> bool:
+    return not (diagnosis.restarted or diagnosis.progress or (diagnosis.retried and diagnosis.failure is None))
 
 
 def _withdraw(snapshot: Snapshot, pod: Pod | None, verdict: Verdict, now: datetime) -> Remaining:
     """A pod that has been stopped keeps its verdict, so its Job says that the verdict no longer counts."""
 
     def step(holder: Object, types: list[str]) -> Step:
-        why, at = "The ending was held up, and the fault is no longer proven.", now.replace(microsecond=0)
+        why, at = "The ending was held up, and its fault or its rule has gone.", now.replace(microsecond=0)
         conditions = [Condition(type_, "False", "Withdrawn", why, at) for type_ in types]
         removed = {ANNOTATION: None} if written_verdict(holder) == verdict else {}
         return Step(snapshot, verdict, holder, conditions=conditions, annotations=removed, optional=not types)
@@ -105,11 +154,9 @@ def _withdraw(snapshot: Snapshot, pod: Pod | None, verdict: Verdict, now: dateti
     job, group, steps = snapshot.job, snapshot.group, []
     if group and written_verdict(group) == verdict:
         steps.append(step(group, []))
-    if job and verified_verdict(job) in (None, verdict):
-        earlier = job.condition(VERDICT_CONDITION, "False")
-        if not (earlier and (earlier.last_transition_time or EPOCH) > verdict.time):
-            steps.append(step(job, [VERDICT_CONDITION]))
-    if pod and _is_untouched(pod) and verified_verdict(pod) == verdict:
+    if job and verified_verdict(job) in (None, verdict) and not _is_withdrawn(job, verdict):
+        steps.append(step(job, [VERDICT_CONDITION]))
+    if pod and is_untouched(pod) and verified_verdict(pod) == verdict:
         steps.append(
             step(pod, [each for each in (VERDICT_CONDITION, *NATIVE_CONDITIONS.values()) if pod.condition(each)])
         )

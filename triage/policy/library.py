@@ -22,6 +22,10 @@ class Scope:
     def __iter__(self) -> Iterator[Policy]:
         return iter(self.ordinary + self.mandatory)
 
+    def holds(self, *, mandatory: bool) -> str:
+        """Why an ending by a rule of this kind is held, if it is."""
+        return self.paused if mandatory else self.paused or self.paused_by_team or self.incomplete
+
     @property
     def rules(self) -> Iterator[Rule]:
         return (rule for policy in self for rule in policy.rules)

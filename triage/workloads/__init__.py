@@ -14,5 +14,11 @@ from triage.workloads.job_pods import (
 from triage.workloads.kinds import KINDS, TYPED_KINDS, kind_of
 from triage.workloads.members import gang_members, is_active
 from triage.workloads.nodes import node_of, node_reads
-from triage.workloads.replacements import replacement_reads, will_be_replaced, working_replacement
+from triage.workloads.replacements import (
+    much_later_pod,
+    replaced_within,
+    replacement_reads,
+    will_be_replaced,
+    working_replacement,
+)
 from triage.workloads.snapshot import Snapshot, snapshot_of

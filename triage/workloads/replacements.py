@@ -1,11 +1,21 @@
 """The pods that an owner has made in the place of one that failed."""
 
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from triage.objects import Job, Pod
 from triage.workloads.inventory import Read
 from triage.workloads.job_pods import index_of, read_of_pods, spans
 from triage.workloads.snapshot import Snapshot
+
+# The Job controller's back-off before it replaces a failed pod doubles from 10 s, and is at most ten minutes.
+_FIRST_BACK_OFF, _LONGEST_BACK_OFF = timedelta(seconds=10), timedelta(minutes=10)
+_MARGIN = timedelta(minutes=1)
+
+
+def replaced_within(job: Job, failing_for: timedelta) -> timedelta:
+    """How soon the Job replaces its latest failed pod. Failures that it does not count lengthen its back-off too."""
+    return min(max(_FIRST_BACK_OFF * 2 ** min(job.failed, 6), 2 * failing_for), _LONGEST_BACK_OFF) + _MARGIN
 
 
 def will_be_replaced(pod: Pod, job: Job | None) -> bool:
@@ -19,9 +29,24 @@ def will_be_replaced(pod: Pod, job: Job | None) -> bool:
 
 
 def replacement_reads(snapshot: Snapshot) -> tuple[Read, ...]:
-    """What must be read before `working_replacement` can be trusted for a pod of a Job."""
+    """What must be read before `working_replacement` and `much_later_pod` can be trusted for a pod of a Job."""
     job = snapshot.job
-    return snapshot.inventory.unanswered(read_of_pods(job)) if job and (job.status.active or job.succeeded) else ()
+    may_have_one = job and (job.status.active or job.succeeded or job.failed > 1)
+    return snapshot.inventory.unanswered(read_of_pods(job)) if job and may_have_one else ()
+
+
+def much_later_pod(snapshot: Snapshot, pod: Pod) -> Pod | None:
+    """A pod of the Job for the same work, made so long after this one failed that others have run in between."""
+    job, inventory = snapshot.job, snapshot.inventory
+    if job is None:
+        return None
+    newest = inventory.derived(("newest", job.key), lambda: _newest_of_each_index(inventory.pods_of(job)))
+    found = newest.get(index_of(pod))
+    return found if found and found.created > pod.last_change + _LONGEST_BACK_OFF + _MARGIN else None
+
+
+def _newest_of_each_index(pods: Iterable[Pod]) -> dict[int | None, Pod]:
+    return {index_of(pod): pod for pod in sorted(pods, key=lambda pod: pod.created)}
 
 
 def working_replacement(snapshot: Snapshot, failed_at: datetime) -> Pod | None:

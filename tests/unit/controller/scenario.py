@@ -60,6 +60,14 @@ def steps(network):
     return taken
 
 
+def writing_of(mark, resource=None):
+    return lambda each: each.write and f'"{mark}"'.encode() in each.body and resource in (None, each.resource)
+
+
+def deny_deadlines(network):
+    return network.answer(writing_of("activeDeadlineSeconds"), 403, message="exceeded quota: full")
+
+
 def assert_still_running(ns, *pods):
     for pod in pods:
         assert_left_alone(ns, "Pod", pod)

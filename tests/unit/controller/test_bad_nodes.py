@@ -4,7 +4,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
-from tests.e2e.faults.checks import assert_one_event
+from tests.e2e.faults.checks import assert_one_event, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, ended, only_pod
 from tests.unit.controller.scenario import TYPO, name_of, on, on_exit, time_of
 from tests.unit.simulation import builders as b
@@ -144,3 +144,27 @@ def test_a_pod_with_a_long_grace_period_is_not_overdue(sim, ns):
     ended(ns, "train", "ExitCode", 2000)
 
     assert not ns.events(reason="TriageUnfinished")
+
+
+def test_silence_after_so_many_events_that_it_may_be_throttling_is_no_proof(sim, ns):
+    sim.start(on("SandboxFailed", after="10m"))
+    pod = fail_sandbox(sim, ns)
+    for number in range(24):
+        sim.run(13)
+        ns.record_event(pod, "FailedCreatePodSandBox", f"Failed to create pod sandbox {number}: {NO_PLUGIN}")
+
+    sim.run(1800)
+
+    assert_left_alone(ns, "Job", "train")
+
+
+def test_silence_is_still_proof_for_an_ending_that_was_held_up(sim, ns, network):
+    running = sim.start(on("SandboxFailed", "FailPod", after="10s"))
+    network.after(writing_verdict, running.kill)
+    pod = fail_sandbox(sim, ns)
+    sim.wait_for("the verdict", lambda: not running.running)
+    sim.run(90)
+
+    running.start()
+
+    sim.wait_for("the pod to go", lambda: not ns.find("Pod", name_of(pod)), 10)

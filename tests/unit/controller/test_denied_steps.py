@@ -1,27 +1,12 @@
-"""A step that the cluster denies has a way on, and a verdict that is held up does not outlive its fault."""
+"""A step that the cluster denies has a way on."""
 
 import pytest
 
 from testcluster import workloads as w
-from testcluster.api import condition
 from tests.e2e.faults.checks import assert_one_event, doom, ended_once, writing_verdict
-from tests.e2e.outcomes import VERDICT, assert_left_alone, ended, only_pod, verdict, verdict_anywhere
-from tests.unit.controller.scenario import SECRET, TYPO, endings, name_of, on, on_exit
+from tests.e2e.outcomes import VERDICT, assert_left_alone, ended, verdict_anywhere
+from tests.unit.controller.scenario import TYPO, deny_deadlines, endings, name_of, on, on_exit, writing_of
 from tests.unit.simulation import builders as b
-
-
-def writing(mark, resource=None):
-    return lambda each: each.write and f'"{mark}"'.encode() in each.body and resource in (None, each.resource)
-
-
-def deny_deadlines(network):
-    return network.answer(writing("activeDeadlineSeconds"), 403, message="exceeded quota: full")
-
-
-def waits_beside_a_helper(secret="credentials"):
-    spec = w.missing_secret(secret)
-    spec["containers"][0]["command"] = w.container()["command"]
-    return b.with_helper(spec)
 
 
 def test_a_job_whose_pod_may_get_no_deadline_is_failed_at_once(sim, ns, network):
@@ -50,58 +35,6 @@ def test_a_bare_pod_that_may_get_no_deadline_is_deleted_only_if_it_has_no_logs(s
 
 
 @pytest.mark.parametrize("restarts", [False, True])
-@pytest.mark.parametrize("kind", ["Pod", "Job"])
-def test_a_workload_that_recovers_while_its_ending_is_held_up_is_spared(sim, ns, network, kind, restarts):
-    running, build = sim.start(on(SECRET, after="5s")), w.job if kind == "Job" else w.pod
-    with deny_deadlines(network), network.answer(writing("FailureTarget"), 503), network.forbid("pods", "delete"):
-        ns.create(build("mended", waits_beside_a_helper()))
-        ns.create(build("control", waits_beside_a_helper("never")))
-        sim.wait_for("both verdicts", lambda: all(verdict(ns.get(kind, name)) for name in ("mended", "control")))
-        if restarts:
-            running.kill()
-        ns.create(w.secret())
-        sim.run(120)
-    if restarts:
-        running.start()
-
-    assert_one_event(ns, "mended", "TriageWithdrawn")
-    sim.run(120)
-
-    mended = only_pod(ns, "mended") if kind == "Job" else ns.get("Pod", "mended")
-    assert (mended["status"]["phase"], verdict(mended), verdict(ns.get(kind, "mended"))) == ("Running", None, None)
-    assert not condition(mended, "ConfigIssue")
-    control = ns.get(kind, "control")
-    assert condition(control, "Failed") or control["status"]["phase"] == "Failed"
-
-
-def test_a_workload_whose_verdict_was_withdrawn_is_judged_afresh(sim, ns, network):
-    sim.start(on(SECRET, "FailPod", after="5s"), on_exit(42, "FailPod"))
-    spec = waits_beside_a_helper()
-    spec["containers"][0]["command"] = ["sh", "-c", "sleep 300; exit 42"]
-    with deny_deadlines(network):
-        ns.create(w.pod("train", spec))
-        assert_one_event(ns, "train", "TriageUnfinished")
-        ns.create(w.secret())
-        assert_one_event(ns, "train", "TriageWithdrawn")
-
-    assert verdict(ns.wait_for_phase("train", "Failed"))["cause"] == "ExitCode"
-
-
-def test_a_job_whose_replacement_works_while_its_failure_is_denied_is_spared(sim, ns, network):
-    sim.start(on_exit(42))
-    with network.answer(writing("FailureTarget"), 403):
-        ns.create(w.job("train", b.with_helper(w.exits(42))))
-        sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
-        ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
-        assert_one_event(ns, "train", "TriageWithdrawn")
-
-    sim.run(900)
-
-    job = ns.get("Job", "train")
-    assert (verdict(job), condition(job, "FailureTarget"), job["status"]["active"]) == (None, None, 1)
-
-
-@pytest.mark.parametrize("restarts", [False, True])
 @pytest.mark.parametrize(("spec", "cause"), [(w.invalid_image(), TYPO), (b.with_helper(w.exits(42)), "ExitCode")])
 def test_with_no_room_for_the_annotation_the_verdict_is_in_the_condition(sim, ns, network, spec, cause, restarts):
     running = sim.start(on(TYPO), on_exit(42))
@@ -120,7 +53,7 @@ def test_with_no_room_for_the_annotation_the_verdict_is_in_the_condition(sim, ns
 
 def test_a_job_set_with_no_room_for_the_annotation_is_failed_all_the_same(sim, ns, network):
     sim.start(on(TYPO, "FailJobSet"))
-    network.answer(writing(VERDICT, "jobsets"), 422, message="Too long")
+    network.answer(writing_of(VERDICT, "jobsets"), 422, message="Too long")
     b.child_job(ns, b.job_set(ns, "set"), w.invalid_image())
 
     assert ns.wait_for_condition("JobSet", "set", "Failed", timeout=30)["reason"] == TYPO
@@ -144,3 +77,16 @@ def test_an_ending_with_no_way_on_is_told_once_and_goes_through_when_it_may(sim,
 
     ended_once(ns, "doomed")
     assert endings(running) == 1
+
+
+@pytest.mark.parametrize("build", [w.pod, w.job])
+def test_fail_pod_keeps_the_logs_and_shows_as_unfinished_until_its_deadline_is_allowed(sim, ns, network, build):
+    running = sim.start(on_exit(42, "FailPod"))
+    with deny_deadlines(network):
+        ns.create(build("train", b.with_helper(w.exits(42))))
+        sim.run(600)
+        [pod] = ns.pods()
+        assert (pod["status"]["phase"], running.metric("triage_unfinished_endings")) == ("Running", 1)
+
+    ns.wait_for_phase(name_of(pod), "Failed", timeout=40)
+    sim.wait_for("the gauge to fall", lambda: running.metric("triage_unfinished_endings") == 0, 5)

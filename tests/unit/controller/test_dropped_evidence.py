@@ -7,8 +7,11 @@ import pytest
 from testcluster import workloads as w
 from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, ended, only_pod
+from tests.unit import builders as b
 from tests.unit.controller.scenario import name_of, on_exit
 from tests.unit.simulation.clock import stamp
+from triage.controller.early_evidence import EarlyEvidence
+from triage.objects.evidence import Topic, evidence_in
 
 ROOM = 20
 
@@ -69,3 +72,11 @@ def test_an_exit_whose_events_may_have_expired_is_left_unproven(sim, ns):
     assert "have expired" in assert_one_event(ns, "train", "TriageHeld")["message"]
     assert running.metric("triage_held_endings", reason="unproven") == 1
     assert_left_alone(ns, "Job", "train")
+
+
+def test_a_stop_that_was_dropped_is_remembered_however_many_namespaces_come_and_go():
+    early, stop = EarlyEvidence(), evidence_in(b.event("Killing", container="main"))
+    for number in range(5 * ROOM):
+        early.keep(f"namespace-{number}/pod", stop)
+
+    assert early.take("namespace-0/pod")[Topic.STOP_DROPPED, ""].last == stop.last

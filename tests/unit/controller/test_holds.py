@@ -140,6 +140,19 @@ def test_five_stuck_deployments_do_not_keep_the_breaker_open(sim, ns, annotation
     assert running.metric("triage_breaker_open") == running.metric("triage_actions_total", result="held") == 0
 
 
+def test_a_pod_that_waited_long_for_something_else_is_held_with_the_burst_that_it_then_meets(sim, ns):
+    sim.start(on("ImageNotFound", after="2m"))
+    ns.create(w.job("stuck", w.missing_secret_volume() | {"containers": b.missing_image()["containers"]}))
+    sim.run(1800)
+
+    ns.create(w.secret())
+    namespaces = [ns, *teams(sim, 4, b.missing_image())]
+    sim.run(1800)
+
+    for each in namespaces:
+        assert_left_alone(each, "Job", "stuck")
+
+
 def test_a_new_controller_knows_of_the_whole_outage_before_its_first_ending(sim):
     rule = on("MissingVolumeClaim", after="1m")
     running, namespaces = sim.start(rule), teams(sim, 5, b.missing_claim())

@@ -138,3 +138,21 @@ def test_an_event_about_an_annotation_is_tried_again_if_it_is_refused(sim, ns, n
     ns.create(w.pod("mistaken", w.exits(1), annotations={ABORT: "bad"}))
 
     assert len(ns.wait_for("the Event", lambda: complaints(ns))) == 1
+
+
+def test_a_team_whose_plans_are_costly_gets_few_of_them_and_delays_no_other(sim, ns):
+    team, names = sim.namespace("team"), [f"c{number}" for number in range(200)]
+    for number in range(5):
+        rules = [{"match": {"containers": [f"none-{each}"]}, "action": "Report"} for each in range(100)]
+        team.create(policy(rules, team.name, name=f"policy-{number}"))
+    running = sim.start(on(TYPO, match={"ownerKinds": ["Job"]}))
+    state = {"waiting": {"reason": "InvalidImageName", "message": 'Failed to apply default image tag "Bad"'}}
+    status = {"phase": "Pending", "containerStatuses": [{"name": name, "state": state} for name in names]}
+    spec = w.pod_spec(*(w.container(name=name, image="Bad") for name in names), nodeName="node")
+    for number in range(20):
+        team.create(w.pod(f"wide-{number}", spec) | {"status": status})
+
+    ns.wait_for_condition("Job", doom(ns), "FailureTarget", timeout=0.5)
+
+    assert running.metric("triage_stuck_pods", namespace="team") <= 4
+    sim.wait_for("all the team's pods", lambda: running.metric("triage_stuck_pods", namespace="team") == 20, 30)

@@ -6,7 +6,7 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, ended
-from tests.unit.controller.scenario import on, time_of
+from tests.unit.controller.scenario import name_of, on, time_of
 
 RULE = on("ExitCode", after="40s")
 
@@ -87,3 +87,32 @@ def test_a_bad_command_is_ended_although_the_controller_restarts_between_all_its
         running.restart()
 
     ended(ns, "train", "BadCommand")
+
+
+def test_a_failure_from_before_hours_of_good_work_ends_nothing_when_the_rule_is_enforced(sim, ns):
+    ns.create(policy([on("ExitCode")], ns.name, name="team", mode="Audit"))
+    sim.start(on("InvalidImageName"))
+    fail_once(sim, ns)
+    sim.run(3600)
+    sim.kubelet.pulls.off()
+    ns.delete("Pod", name_of(*ns.list("Pod", fields="status.phase=Running")))  # as in a drain
+    sim.run(40)
+
+    ns.patch("TriagePolicy", "team", {"spec": {"mode": "Enforce"}})
+    sim.run(120)
+
+    assert_left_alone(ns, "Job", "train")
+
+
+def test_a_pod_that_replaces_none_does_not_take_over_the_clock_of_a_failure_that_is_over(sim, ns):
+    sim.start(RULE)
+    fail_once(sim, ns, completions=5)
+    sim.run(200)
+    ns.patch("Job", "train", {"spec": {"parallelism": 2, "template": {"spec": w.exits(1)}}})
+    sim.run(0.5)
+    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
+
+    sim.run(200)
+
+    assert ns.get("Job", "train")["status"]["failed"] == 2
+    assert_left_alone(ns, "Job", "train")

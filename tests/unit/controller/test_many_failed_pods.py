@@ -136,3 +136,18 @@ def test_a_pause_that_is_lifted_does_not_wait_behind_them_either(sim, ns):
     ns.delete("TriagePolicy", "pause")
 
     assert ns.wait_for_condition("Job", "held", "FailureTarget", timeout=2)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("Job", "sweep"), ("CronJob", "own"), ("CronJob", "unrelated")])
+def test_an_edit_of_an_owner_does_not_have_all_the_failed_pods_looked_at(sim, ns, looks, kind, name):
+    own, _ = (ns.create(w.cron_job(each, w.exits(1))) for each in ("own", "unrelated"))
+    failing_job(ns, owner=own)
+    sim.start()
+    sim.run(5)
+    looks.reset_mock()
+
+    for second in range(10):
+        ns.annotate(kind, name, {"podtriage.io/note": str(second)})
+        sim.run(1)
+
+    assert looks.call_count <= 11 * (FAILED_PODS_WOKEN + KEYS_PER_SECOND)

@@ -92,7 +92,7 @@ def test_no_clock_runs_on_from_before_the_job_was_resumed(subject, clocks, seen_
 
 def failed_pod(created, ran_for):
     state = exited(1, started=created, finished=created + ran_for)
-    return snapshot(pod(state, phase="Failed", creationTimestamp=at(created)), job=b.job())
+    return snapshot(pod(state, phase="Failed", creationTimestamp=at(created)), job=b.job(counts={"failed": 7}))
 
 
 @pytest.mark.parametrize(

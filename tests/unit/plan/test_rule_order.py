@@ -156,3 +156,11 @@ def test_a_namespace_with_too_many_rules_is_held_and_no_other():
     assert "the limit is" in library.scope("ml", {}).incomplete
     assert [each.name for each in library.scope("ml", {})] == ["cluster"]
     assert not library.scope("web", {}).incomplete
+
+
+def test_of_hundreds_of_faulty_containers_only_some_are_planned_for_but_each_exit_code_is():
+    statuses = [b.status(b.exited(42 if number == 150 else 1), f"c{number}") for number in range(200)]
+
+    plans = b.plans(b.snapshot(b.pod(*statuses, phase="Failed")))
+
+    assert (len(plans), {plan.diagnosis.exit_code for plan in plans}) == (16, {1, 42})

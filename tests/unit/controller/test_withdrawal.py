@@ -1,0 +1,147 @@
+"""A verdict that is held up outlives neither its fault nor its rule."""
+
+import pytest
+
+from testcluster import workloads as w
+from testcluster.api import condition
+from testcluster.controller import policy
+from tests.e2e.faults.checks import assert_one_event, writing_verdict
+from tests.e2e.outcomes import ended, only_pod, verdict
+from tests.unit.controller.scenario import SECRET, SKIP, TYPO, deny_deadlines, name_of, on, on_exit, writing_of
+from tests.unit.simulation import builders as b
+
+
+def waits_beside_a_helper(secret="credentials"):
+    spec = w.missing_secret(secret)
+    spec["containers"][0]["command"] = w.container()["command"]
+    return b.with_helper(spec)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("kind", ["Pod", "Job"])
+def test_a_workload_that_recovers_while_its_ending_is_held_up_is_spared(sim, ns, network, kind, restarts):
+    running, build = sim.start(on(SECRET, after="5s")), w.job if kind == "Job" else w.pod
+    with deny_deadlines(network), network.answer(writing_of("FailureTarget"), 503), network.forbid("pods", "delete"):
+        ns.create(build("mended", waits_beside_a_helper()))
+        ns.create(build("control", waits_beside_a_helper("never")))
+        sim.wait_for("both verdicts", lambda: all(verdict(ns.get(kind, name)) for name in ("mended", "control")))
+        if restarts:
+            running.kill()
+        ns.create(w.secret())
+        sim.run(120)
+    if restarts:
+        running.start()
+
+    assert_one_event(ns, "mended", "TriageWithdrawn")
+    sim.run(120)
+
+    mended = only_pod(ns, "mended") if kind == "Job" else ns.get("Pod", "mended")
+    assert (mended["status"]["phase"], verdict(mended), verdict(ns.get(kind, "mended"))) == ("Running", None, None)
+    assert not condition(mended, "ConfigIssue")
+    control = ns.get(kind, "control")
+    assert condition(control, "Failed") or control["status"]["phase"] == "Failed"
+
+
+def test_a_workload_whose_verdict_was_withdrawn_is_judged_afresh(sim, ns, network):
+    sim.start(on(SECRET, "FailPod", after="5s"), on_exit(42, "FailPod"))
+    spec = waits_beside_a_helper()
+    spec["containers"][0]["command"] = ["sh", "-c", "sleep 300; exit 42"]
+    with deny_deadlines(network):
+        ns.create(w.pod("train", spec))
+        assert_one_event(ns, "train", "TriageUnfinished")
+        ns.create(w.secret())
+        assert_one_event(ns, "train", "TriageWithdrawn")
+
+    assert verdict(ns.wait_for_phase("train", "Failed"))["cause"] == "ExitCode"
+
+
+def test_a_job_whose_replacement_works_while_its_failure_is_denied_is_spared(sim, ns, network):
+    sim.start(on_exit(42))
+    with network.answer(writing_of("FailureTarget"), 403):
+        ns.create(w.job("train", b.with_helper(w.exits(42))))
+        sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
+        ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
+        assert_one_event(ns, "train", "TriageWithdrawn")
+
+    sim.run(900)
+
+    job = ns.get("Job", "train")
+    assert (verdict(job), condition(job, "FailureTarget"), job["status"]["active"]) == (None, None, 1)
+
+
+@pytest.mark.parametrize("mode", ["Indexed", "NonIndexed"])
+def test_a_job_whose_pod_at_fault_has_succeeded_is_spared(sim, ns, network, mode):
+    running = sim.start(on(SECRET, after="5s"))
+    network.after(lambda each: writing_verdict(each) and each.resource == "jobs", running.kill)
+    ns.create(
+        w.job("train", w.beside(w.missing_secret(), w.succeeds()), completions=2, parallelism=2, completionMode=mode)
+    )
+    _, sibling = sim.wait_for("the pods", lambda: ns.pods("train"))
+    ns.patch("Pod", name_of(sibling), {"spec": {"containers": w.beside(w.healthy(), w.succeeds())["containers"]}})
+    sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
+    ns.create(w.secret())
+    sim.run(120)
+    assert sorted(pod["status"]["phase"] for pod in ns.pods("train")) == ["Running", "Succeeded"]
+
+    running.start()
+    sim.run(600)
+
+    assert (verdict(job := ns.get("Job", "train")), condition(job, "FailureTarget")) == (None, None)
+
+
+@pytest.mark.parametrize("change", [None, "skip", "pause", "no rule"])
+def test_an_ending_that_has_stopped_nothing_is_given_up_when_its_rule_no_longer_asks(sim, ns, network, change):
+    ns.create(policy([on_exit(42, "FailPod")], ns.name, name="team"))
+    sim.start(on(TYPO))
+    with deny_deadlines(network):
+        ns.create(w.pod("train", b.with_helper(w.exits(42))))
+        assert_one_event(ns, "train", "TriageUnfinished")
+        if change == "skip":
+            ns.annotate("Pod", "train", SKIP)
+        elif change == "pause":
+            ns.create(policy([], ns.name, name="pause", paused=True))
+        elif change == "no rule":
+            ns.delete("TriagePolicy", "team")
+        sim.run(600)
+
+    sim.run(120)
+
+    assert ns.get("Pod", "train")["status"]["phase"] == ("Running" if change else "Failed")
+    assert len(ns.events(reason="TriageWithdrawn")) == bool(change)
+
+
+@pytest.mark.parametrize("label", [None, b.POD_GROUP])
+@pytest.mark.parametrize(("mended", "spared"), [(True, True), (False, False), ("after one has stopped", False)])
+def test_a_gang_is_spared_whole_or_ended_whole(sim, ns, network, label, mended, spared):
+    sim.start(on(SECRET, "FailGang", after="5s", **({"gangLabel": label} if label else {})))
+    is_denied = writing_of("activeDeadlineSeconds")
+    with network.answer(lambda each: is_denied(each) and (mended in (True, False) or each.name != "one"), 403):
+        b.gang(ns, "gang", pods={"at-fault": waits_beside_a_helper(), "one": w.healthy(), "two": w.healthy()})
+        sim.run(60)
+        if mended:
+            ns.create(w.secret())
+        sim.run(600)
+
+    sim.run(300)
+
+    found = {(pod["status"]["phase"], verdict(pod) is None) for pod in ns.pods()}
+    assert found == ({("Running", True)} if spared else {("Failed", False)})
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_a_gang_of_jobs_follows_the_job_at_fault(sim, ns, network, mended):
+    sim.start(on(SECRET, "FailGang", after="5s"))
+    with deny_deadlines(network), network.answer(writing_of("FailureTarget"), 403), network.forbid("pods", "delete"):
+        b.gang(ns, "gang", jobs={"at-fault": waits_beside_a_helper(), "member": w.healthy()})
+        sim.run(60)
+        if mended:
+            ns.create(w.secret())
+        sim.run(600)
+
+    sim.run(300)
+
+    for name in ("at-fault", "member"):
+        if mended:
+            assert (verdict(job := ns.get("Job", name)), condition(job, "FailureTarget")) == (None, None)
+        else:
+            ended(ns, name, SECRET)

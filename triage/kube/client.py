@@ -19,6 +19,7 @@ from triage.kube.errors import ApiError, ChangedError, CredentialsError, KubeErr
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import CLUSTER, RateLimit
 from triage.kube.proxies import without_passwords
+from triage.kube.refusals import LONGEST_REFUSAL, is_flow_control, message_in
 from triage.kube.resources import Resource, namespace_in
 from triage.kube.tls import context_for
 from triage.text import printable
@@ -27,12 +28,6 @@ T = TypeVar("T")
 
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10, sock_read=30)
 LONGEST_RETRY_AFTER = 120.0
-_LONGEST_REFUSAL = 2**16
-
-
-class _Status(msgspec.Struct):
-    kind: str = ""
-    message: str = ""
 
 
 class Client:
@@ -173,13 +168,9 @@ class Client:
 
     async def _refusal(self, response: aiohttp.ClientResponse, namespace: str, optional: bool) -> ApiError:
         status, data = response.status, b""
-        while len(data) < _LONGEST_REFUSAL and (chunk := await response.content.readany()):
+        while len(data) < LONGEST_REFUSAL and (chunk := await response.content.readany()):
             data += chunk
-        try:
-            answer = decode_deep(data, _Status)
-        except ValueError:
-            answer = _Status(message=data.decode(errors="replace"))
-        message = answer.message
+        message = message_in(data)
         if status in (404, 409):  # expected outcomes of working on live objects, so not counted as errors
             return ChangedError(status, printable(message or response.reason or ""))
         if status == 401:
@@ -187,9 +178,8 @@ class Client:
         header = response.headers.get("Retry-After", "")
         retry_after = min(float(header), LONGEST_RETRY_AFTER) if header.isdecimal() else float(status == 429)
         if retry_after and not optional:
-            # A namespace's webhook can choose the code and the Retry-After, but its refusal always comes as a Status.
-            # The API server's flow control answers in plain text.
-            self._limit.hold(namespace if answer.kind == "Status" else CLUSTER, retry_after)
+            # A namespace's webhook can choose the code and the Retry-After, so those alone must not hold the others.
+            self._limit.hold(CLUSTER if is_flow_control(status, data) else namespace, retry_after)
         if not (optional and status == 403):
             self._on_error(status)
         return ApiError(status, printable(f"the cluster answered {status}: {message or response.reason}"), retry_after)

@@ -1,5 +1,6 @@
 """Finds the cluster and the user as kubectl does, and keeps the credentials current."""
 
+import asyncio
 import logging
 import os
 from base64 import b64encode
@@ -50,15 +51,24 @@ class Access:
     kubeconfig: str | None = None
     context: str | None = None
     _context_in_use: str | None = field(default=None, init=False)
+    _uses_pods_account: bool = field(default=False, init=False)
+    _loading: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False, compare=False)
     _piped: dict[Path, bytes] = field(default_factory=dict, init=False, repr=False)
     # These are the newest OIDC tokens, by the refresh token in the file, which stays there if it is read-only.
     _refreshed: dict[str, dict[str, str]] = field(default_factory=dict, init=False, repr=False)
 
     async def load(self) -> Credentials:
-        """Read the credentials anew, running the exec plugin if there is one."""
+        """Read the credentials anew, running the exec plugin if there is one.
+
+        Callers take turns, so that each sees the tokens that the last one got: a refresh token may be good only once.
+        """
+        async with self._loading:
+            return await self._load()
+
+    async def _load(self) -> Credentials:
         source = listed = self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
         try:
-            contents = self._read(listed)
+            contents = {} if self._uses_pods_account else self._read(listed)
             source = ", ".join(map(str, contents))
             if kubeconfig := Kubeconfig(contents):
                 return await self._from_context(self._choose(kubeconfig))
@@ -67,7 +77,7 @@ class Access:
                 not (self.kubeconfig or self.context or self._context_in_use)
                 and "KUBERNETES_SERVICE_HOST" in os.environ
             ):
-                source = "the pod's service account"
+                source, self._uses_pods_account = "the pod's service account", True
                 return _from_pod()
         except Exception as error:  # the library has errors of its own, and a YAML tag can raise nearly any
             raise CredentialsError(printable(f"cannot use {source}: {str(error) or type(error).__name__}")) from error
@@ -85,9 +95,8 @@ class Access:
         return contents
 
     def _choose(self, kubeconfig: Kubeconfig) -> Chosen:
-        """A later `kubectl config use-context` does not change who a running process is."""
-        if not (self._context_in_use and kubeconfig.has_context(self._context_in_use)):
-            self._context_in_use = self.context or kubeconfig.current_context
+        """A running process keeps its first context, and fails if that is gone, since another may have more rights."""
+        self._context_in_use = self._context_in_use or self.context or kubeconfig.current_context
         if self._context_in_use is None:
             raise ValueError("it has no current context; try --context")
         return kubeconfig.choose(self._context_in_use)

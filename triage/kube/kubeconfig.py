@@ -124,9 +124,6 @@ class Kubeconfig:
     def current_context(self) -> str | None:
         return next((str(each.current_context) for each in self._files.values() if each.current_context), None)
 
-    def has_context(self, name: str) -> bool:
-        return self._find("context", name, _Context)[1] is not None
-
     def choose(self, name: str) -> Chosen:
         context, context_file = self._find("context", name, _Context)
         if context_file is None:

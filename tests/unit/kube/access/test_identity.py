@@ -9,6 +9,7 @@ import time_machine
 import yaml
 
 from tests.unit.kube.access.clusters import AUTHORITY, certificate, encoded, plugin, read, write
+from triage.kube import credentials
 from triage.kube.client import Client
 from triage.kube.credentials import Access
 from triage.kube.errors import CredentialsError
@@ -208,6 +209,34 @@ async def test_switching_the_current_context_does_not_change_who_a_running_clien
         cluster.refused.add("Bearer old")
         await client.request(dict, "GET", "/version")
     assert (cluster.seen[-1].authorization, cluster.seen[-1].headers["Impersonate-User"]) == ("Bearer new", "viewer")
+
+
+async def test_a_running_client_whose_context_is_gone_takes_no_other_and_recovers_when_it_is_back(cluster):
+    config = cluster.config({"token": "t", "as": "viewer"})
+    config["users"].append({"name": "admin", "user": {"token": "admin"}})
+    others = {
+        "current-context": "admin",
+        "contexts": [{"name": "admin", "context": {"cluster": "it", "user": "admin"}}],
+    }
+    async with Client(Access(str(write("config", json.dumps(config))))) as client:
+        write("config", json.dumps(config | others))
+        with time_machine.travel(datetime.now(UTC) + timedelta(minutes=2)):
+            for _ in range(2):
+                with pytest.raises(CredentialsError, match="no context called it"):
+                    await client.request(dict, "GET", "/version")
+            write("config", json.dumps(config))
+            await client.request(dict, "GET", "/version")
+    assert [each.authorization for each in cluster.seen] == ["Bearer t"]
+
+
+async def test_a_process_on_the_pods_account_keeps_it_when_a_kubeconfig_appears(cluster, monkeypatch):
+    monkeypatch.setattr(credentials, "_from_pod", lambda: "the pod's")
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBECONFIG", "kube/config")
+    access = Access()
+    assert await access.load() == "the pod's"
+    write("config", json.dumps(cluster.config()))
+    assert await access.load() == "the pod's"
 
 
 async def test_in_a_pod_a_kubeconfig_gets_the_pods_namespace_but_never_its_account(cluster, monkeypatch):

@@ -1,5 +1,6 @@
 """The `oidc` auth-provider, against an issuer that accepts each refresh token once."""
 
+import asyncio
 import json
 import time
 from base64 import urlsafe_b64encode
@@ -117,6 +118,18 @@ async def test_a_running_client_refreshes_again_and_again(cluster, issuer, monke
             with time_machine.travel(time.time() + minutes * 60):
                 await client.request(dict, "GET", "/version")
     assert [each.authorization for each in cluster.seen] == [f"Bearer {issuer.issued[n]}" for n in (0, 0, 1, 1, 2)]
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+async def test_two_clients_with_one_access_spend_a_refresh_token_once(cluster, issuer, monkeypatch, read_only):
+    if read_only:
+        monkeypatch.setattr(oidc, "_write", lambda *_: None)
+    access = Access(str(write("config", json.dumps(cluster.config(issuer.user({"id-token": jwt(120)}))))))
+    async with Client(access) as main, Client(access) as election:
+        with time_machine.travel(time.time() + 600):
+            await asyncio.gather(*(each.request(dict, "GET", "/version") for each in (main, election)))
+    [token] = issuer.issued
+    assert [each.authorization for each in cluster.seen] == [f"Bearer {token}"] * 2
 
 
 async def test_kubectls_lock_is_respected(cluster, issuer, monkeypatch):

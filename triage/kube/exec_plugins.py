@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from triage.kube.kubeconfig import Cluster, Exec, Unquoted, content_of
+from triage.kube.kubeconfig import Cluster, Exec, content_of
 from triage.text import quoted
 
 _GROUP = "client.authentication.k8s.io"
@@ -62,11 +62,11 @@ def _details(cluster: Cluster) -> dict[str, object]:
 async def _output(plugin: Exec, spec: dict[str, object]) -> bytes:
     """On a terminal, what the plugin says on standard error goes straight there, since it may be a sign-in prompt."""
     request = {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}
-    variables = {each.name: _text(each.value) for each in plugin.env}
+    variables = {each.name: each.value for each in plugin.env}
     try:
         process = await asyncio.create_subprocess_exec(
             plugin.command,
-            *map(_text, plugin.args),
+            *plugin.args,
             env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request)},
             stdin=None if spec["interactive"] else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
@@ -101,10 +101,6 @@ def _status(output: bytes, api_version: str) -> Status:
     if not (status.token or status.client_certificate_data):
         raise ValueError("gave neither a token nor a certificate")
     return status
-
-
-def _text(value: Unquoted) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _is_terminal(stream: Any) -> bool:

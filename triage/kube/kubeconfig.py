@@ -1,5 +1,6 @@
 """A kubeconfig's fields, and the cluster and user that a list of files comes to. Each error is a ValueError."""
 
+import json
 import os
 from base64 import b64decode
 from collections.abc import Mapping
@@ -12,11 +13,12 @@ from msgspec import Struct, field
 
 from triage.text import escaped, quoted
 from triage.yaml.errors import UnreadableError
+from triage.yaml.scalars import Unquoted
 from triage.yaml.values import read_values
 
 T = TypeVar("T")
 
-Unquoted = str | int | float | bool  # kubectl wants text here, but what is meant is clear without the quotes.
+_LONGEST_PATH_SHOWN = 160  # A longer one may be a key or a token that was pasted into the field for its file.
 
 
 class Extension(Struct):
@@ -37,13 +39,13 @@ class Cluster(Struct, rename="kebab"):
 
 class Variable(Struct):
     name: str
-    value: Unquoted = ""
+    value: str = ""
 
 
 class Exec(Struct, rename="camel"):
     command: str
     api_version: str
-    args: list[Unquoted] = []
+    args: list[str] = []
     env: list[Variable] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
@@ -72,16 +74,21 @@ class User(Struct, rename="kebab"):
     exec: Exec | None = None
 
 
+_BOOLEAN_FIELDS = {
+    each.encode_name for type_ in (Cluster, Exec, User) for each in msgspec.structs.fields(type_) if each.type is bool
+}
+
+
 class _Context(Struct):
     cluster: str = ""
     user: str = ""
-    namespace: str | int = ""
+    namespace: str = ""
 
 
 class _Entry(Struct):
     """Only the entries that are used are read further, so that a mistake in another does no harm."""
 
-    name: str | int = ""
+    name: str = ""
     cluster: Any = None
     user: Any = None
     context: Any = None
@@ -89,7 +96,7 @@ class _Entry(Struct):
 
 class _File(Struct, rename="kebab"):
     kind: Literal["", "Config"] = ""
-    current_context: str | int = ""
+    current_context: str = ""
     clusters: list[_Entry] = []
     users: list[_Entry] = []
     contexts: list[_Entry] = []
@@ -122,7 +129,7 @@ class Kubeconfig:
 
     @property
     def current_context(self) -> str | None:
-        return next((str(each.current_context) for each in self._files.values() if each.current_context), None)
+        return next((each.current_context for each in self._files.values() if each.current_context), None)
 
     def choose(self, name: str) -> Chosen:
         context, context_file = self._find("context", name, _Context)
@@ -140,11 +147,11 @@ class Kubeconfig:
             if user.exec and os.sep in user.exec.command:
                 user.exec.command = _beside(user_file, user.exec.command)
         _refuse_contradictions(cluster, user)
-        return Chosen(name, str(context.namespace), cluster, user, context.user, user_file)
+        return Chosen(name, context.namespace, cluster, user, context.user, user_file)
 
     def _find(self, kind: str, name: str, type_: type[T]) -> tuple[T, Path | None]:
         for path, file in self._files.items():
-            found = [getattr(each, kind) for each in getattr(file, f"{kind}s") if str(each.name) == name]
+            found = [getattr(each, kind) for each in getattr(file, f"{kind}s") if each.name == name]
             if len(found) > 1:
                 raise ValueError(f"the {kind} {quoted(name)} is defined twice in one file")
             if found:
@@ -168,7 +175,8 @@ def content_of(name: str, path: str, data: str) -> bytes:
     try:
         content = b64decode(data) if data else Path(path).read_bytes() if path else b""
     except OSError as error:
-        raise ValueError(f"{name} {path} cannot be read: {error.strerror}") from None
+        shown = path if len(path) <= _LONGEST_PATH_SHOWN else f"(a path of {len(path)} characters)"
+        raise ValueError(f"{name} {shown} cannot be read: {error.strerror}") from None
     except ValueError:
         raise ValueError(f"{name}-data is not base64") from None
     if not content and (data or path):
@@ -178,19 +186,34 @@ def content_of(name: str, path: str, data: str) -> bytes:
 
 def _converted(value: object, type_: type[T], where: str) -> T:
     try:
-        return msgspec.convert(_without_nulls(value), type_)
+        return msgspec.convert(_as_fields(value), type_)
     except msgspec.ValidationError as error:
         raise ValueError(f"{where}{error}".replace("`$.", "`")) from None
 
 
-def _without_nulls(value: object) -> object:
-    """To kubectl a null is a field that is not set. An extension is its plugin's, and is left as it is."""
+def _as_fields(value: object, key: str = "") -> object:
+    """A null is a field that is not set. Text needs no quotes, even where kubectl would refuse it as a number."""
+    if key == "extension" or key in _BOOLEAN_FIELDS:
+        return _as_json(value)
     if isinstance(value, list):
-        return [_without_nulls(each) for each in value]
+        return [_as_fields(each) for each in value]
     if isinstance(value, dict):
-        kept = ((str(key), each) for key, each in value.items() if each is not None)
-        return {key: each if key == "extension" else _without_nulls(each) for key, each in kept}
-    return value
+        return {_as_key(name): _as_fields(each, name) for name, each in value.items() if each is not None}
+    return str(value) if isinstance(value, Unquoted) else value
+
+
+def _as_json(value: object) -> object:
+    """Return what kubectl makes of a value that need not be text, such as the extension that a plugin is given."""
+    if isinstance(value, list):
+        return [_as_json(each) for each in value]
+    if isinstance(value, dict):
+        return {_as_key(name): _as_json(each) for name, each in value.items()}
+    return value.meaning if isinstance(value, Unquoted) else value
+
+
+def _as_key(name: object) -> str:
+    meaning = _as_json(name)
+    return meaning if isinstance(meaning, str) else json.dumps(meaning)
 
 
 def _beside(file: Path, path: str) -> str:

@@ -46,10 +46,16 @@ async def refresh(config: dict[str, str], authority: str | None) -> dict[str, st
         async with aiohttp.ClientSession(connector=connector, timeout=_TIMEOUT) as session:
             answer = await _new_tokens(session, issuer, config)
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        why = "it timed out" if isinstance(error, TimeoutError) else without_passwords(str(error))
-        raise ValueError(f"the auth-provider's id-token cannot be refreshed at {issuer}: {why}") from None
+        address = issuer.rpartition("@")[2]  # A password may come before it.
+        raise ValueError(f"the auth-provider's id-token cannot be refreshed at {address}: {_why(error)}") from None
     # An issuer that sends no new refresh token keeps the old one good.
     return {"id-token": answer["id_token"], "refresh-token": answer.get("refresh_token") or config["refresh-token"]}
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError | UnicodeError):  # These quote the URL.
+        return "idp-issuer-url, or an address that it leads to, is not a URL that can be used"
+    return "it timed out" if isinstance(error, TimeoutError) else without_passwords(str(error))
 
 
 async def _new_tokens(session: aiohttp.ClientSession, issuer: str, config: dict[str, str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 
 def proxy_for(server: str, proxy_url: str = "") -> str | None:
@@ -22,7 +22,7 @@ def proxy_for(server: str, proxy_url: str = "") -> str | None:
         raise ValueError(f"{source} is a SOCKS proxy (socks5), which is not supported; {advice}")
     with suppress(ValueError):
         if (parts := urlsplit(proxy)).scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return proxy
+            return _for_aiohttp(parts)
     raise ValueError(f"{source} is not a URL such as http://proxy.example.com:3128")
 
 
@@ -35,6 +35,18 @@ def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ip_address(host).is_loopback
     return host == "localhost"
+
+
+def _for_aiohttp(proxy: SplitResult) -> str:
+    """Spell the user and password so that aiohttp sends the bytes that kubectl does.
+
+    Both send `user:password`, but aiohttp encodes it as Latin-1 and allows no colon in the user.
+    """
+    if proxy.username is None:
+        return proxy.geturl()
+    sent = unquote_to_bytes(f"{proxy.username}:{proxy.password or ''}").decode("latin-1")
+    user, password = (quote(each, safe="") for each in sent.split(":", 1))
+    return f"{proxy.scheme}://{user}:{password}@{proxy.netloc.rpartition('@')[2]}"
 
 
 def _variable(name: str) -> str:

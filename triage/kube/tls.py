@@ -28,7 +28,10 @@ def context_for(configuration: Configuration) -> ssl.SSLContext | bool:
     try:
         context = trusting(configuration.ssl_ca_cert)
     except OSError as error:
-        raise CredentialsError(printable(f"certificate-authority is not a certificate in PEM: {error}")) from error
+        why = (
+            "certificate-authority is not a certificate in PEM, or is a bundle with a corrupt one that must be removed"
+        )
+        raise CredentialsError(printable(f"{why}: {error}")) from error
     if not configuration.verify_ssl:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:

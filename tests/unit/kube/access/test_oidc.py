@@ -154,3 +154,18 @@ async def test_a_token_that_cannot_be_refreshed_gives_the_reason(cluster, issuer
         await cluster.ask(issuer.user(changes))
     assert "s3cret" not in str(refusal.value)
     assert issuer.issued == cluster.seen == []
+
+
+@pytest.mark.parametrize("start", ["https://", "ftp://", ""])
+@pytest.mark.parametrize("password", ["s3cret", "a s3cret", "a/s3cret", "a@s3cret", "[s3cret", "s3cret€"])
+async def test_a_password_in_the_issuers_url_is_not_shown(cluster, issuer, start, password):
+    url = issuer.url.replace("https://", f"{start}zoe:{password}@")
+    with pytest.raises(CredentialsError, match=r"cannot be refreshed at 127\.0\.0\.1") as refusal:
+        await cluster.ask(issuer.user({"idp-issuer-url": url, "refresh-token": "spent"}))
+    assert "s3cret" not in str(refusal.value)
+
+
+async def test_saving_keeps_the_spelling_of_what_has_no_quotes(cluster, issuer):
+    written = ["12:30", "0123", "1.10", "y", "=", "1e3", "2026-01-01"]
+    await cluster.ask_with(json.dumps(cluster.config(issuer.user()))[:-1] + f", other: [{', '.join(written)}]}}")
+    assert read("kube/config").endswith("other:\n" + "".join(f"- {each}\n" for each in written))

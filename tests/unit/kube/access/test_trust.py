@@ -123,8 +123,18 @@ async def test_an_encrypted_key_is_refused_without_a_prompt(cluster):
         await cluster.ask(certificate("zoe") | {"client-key-data": key})
 
 
+async def test_a_bundle_with_a_corrupt_certificate_is_refused_with_that_cause(cluster):
+    bundle = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n" + AUTHORITY.cert_pem.bytes()
+    with pytest.raises(CredentialsError, match=r"certificate-authority .* bundle with a corrupt one"):
+        await cluster.ask(cluster={"certificate-authority-data": b64encode(bundle).decode()})
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
-async def test_a_proxy_gets_its_own_password_and_none_of_the_clusters_credentials(serve, scheme):
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [("zoe:a%40b", "zoe:a@b"), ("zoë:a €", "zoë:a €"), ("z%3Ae:%E2%82%AC%2541", "z:e:€%41"), ("zoe", "zoe:")],
+)
+async def test_a_proxy_gets_its_own_password_and_none_of_the_clusters_credentials(serve, scheme, written, sent):
     cluster, asked = await serve(serving_as(AUTHORITY.issue_cert("api.invalid"))), []
 
     async def copy(reader, writer):
@@ -141,10 +151,10 @@ async def test_a_proxy_gets_its_own_password_and_none_of_the_clusters_credential
 
     tls = serving_as(AUTHORITY.issue_cert("127.0.0.1", "api.invalid")) if scheme == "https" else None
     async with await asyncio.start_server(tunnel, "127.0.0.1", ssl=tls) as proxy:
-        url = f"{scheme}://zoe:a%40b@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        url = f"{scheme}://{written}@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
         seen = await cluster.ask({"token": "t", "as": "ann"}, {"proxy-url": url, "tls-server-name": "api.invalid"})
     [connect] = asked
-    assert b"Proxy-Authorization: Basic em9lOmFAYg==" in connect
+    assert b"Proxy-Authorization: Basic %s\r\n" % b64encode(sent.encode()) in connect
     assert b"Bearer" not in connect
     assert (seen.authorization, seen.headers["Impersonate-User"]) == ("Bearer t", "ann")
     assert "Proxy-Authorization" not in seen.headers

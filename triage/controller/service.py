@@ -69,27 +69,40 @@ class Service:
 
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, begin_to_stop)
+        async with contextlib.AsyncExitStack() as stack:
+            # A credential plugin may hang, so a signal cancels the sign-in, which ends the plugin.
+            signing_in, stopping = asyncio.create_task(self._sign_in(stack)), asyncio.create_task(stop.wait())
+            stopping.add_done_callback(lambda _: signing_in.cancel())
+            stack.callback(stopping.cancel)
+            await asyncio.wait([signing_in])
+            if not signing_in.cancelled():
+                await self._serve(signing_in.result(), stack, stop)
+        log.info("stopped")
+
+    async def _sign_in(self, stack: contextlib.AsyncExitStack) -> Client:
         settings, on_error = self._settings, self._metrics.count_api_error
         access = Access(settings.kubeconfig, settings.context)
-        async with contextlib.AsyncExitStack() as stack:
-            client = await stack.enter_async_context(Client(access, settings.requests_per_second, on_error))
-            if settings.leader_elect:
-                self._election = Election(
-                    await stack.enter_async_context(Client(access, on_error=on_error)),
-                    settings.lease_namespace or own_namespace() or client.default_namespace,
-                    settings.lease_name,
-                    f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}",
-                    int(settings.lease_duration.total_seconds()),
-                )
-            self._assemble(client)
-            port = await stack.enter_async_context(
-                serving(*settings.listen, self._metrics.registry, self._workers.trouble, self._watches.unreadiness)
+        client = await stack.enter_async_context(Client(access, settings.requests_per_second, on_error))
+        if settings.leader_elect:
+            self._election = Election(
+                await stack.enter_async_context(Client(access, on_error=on_error)),
+                settings.lease_namespace or own_namespace() or client.default_namespace,
+                settings.lease_name,
+                f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}",
+                int(settings.lease_duration.total_seconds()),
             )
-            log.info("started", server=client.server, port=port, dry_run=settings.dry_run)
-            await self._run_until(stop)
-            if self._election:
-                await self._election.resign(_RESIGN_SECONDS)
-        log.info("stopped")
+        return client
+
+    async def _serve(self, client: Client, stack: contextlib.AsyncExitStack, stop: asyncio.Event) -> None:
+        settings = self._settings
+        self._assemble(client)
+        port = await stack.enter_async_context(
+            serving(*settings.listen, self._metrics.registry, self._workers.trouble, self._watches.unreadiness)
+        )
+        log.info("started", server=client.server, port=port, dry_run=settings.dry_run)
+        await self._run_until(stop)
+        if self._election:
+            await self._election.resign(_RESIGN_SECONDS)
 
     def _assemble(self, client: Client) -> None:
         settings, store, metrics, started = self._settings, self._store, self._metrics, datetime.now(UTC)

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -22,10 +23,11 @@ def _dump(_in_an_empty_folder):
     Path("dump.json").write_text(json.dumps(listed(stuck())))
 
 
-def kubeconfig(port):
+def kubeconfig(port, user=None):
     config = {
         "current-context": "c",
-        "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        "users": [{"name": "c", "user": user}],
         "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{port}"}}],
     }
     Path("config").write_text(json.dumps(config))
@@ -72,6 +74,28 @@ def test_ctrl_c_while_the_cluster_is_silent_gives_one_line():
             process.send_signal(signal.SIGINT)
             assert process.communicate()[1].strip() == b"Aborted!"
     assert process.returncode != 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("answers", [0, 1], ids=["the first sign-in", "the election's sign-in"])
+def test_a_signal_while_a_plugin_hangs_at_start_ends_both_at_once(number, answers):
+    Path("plugin").write_text(f"""#!/bin/sh
+        echo >> calls
+        [ $(wc -l < calls) -le {answers} ] && echo '{{"status": {{"token": "t"}}}}' && exit
+        echo $$ > new; mv new pid; exec sleep 60
+    """)
+    Path("plugin").chmod(0o755)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "./plugin"}
+        flags = [kubeconfig(closed.getsockname()[1], {"exec": plugin}), "--leader-elect", "--listen=127.0.0.1:0"]
+        with subprocess.Popen([TRIAGE, "run", *flags], stderr=subprocess.PIPE, text=True) as process:
+            while not Path("pid").exists() and process.poll() is None:
+                time.sleep(0.02)
+            process.send_signal(number)
+            [line] = process.communicate()[1].splitlines()
+    assert (process.returncode, json.loads(line)["event"]) == (0, "stopped")
+    assert not Path("/proc", Path("pid").read_text().strip()).exists()
 
 
 def test_no_cluster_gives_one_line():

@@ -44,7 +44,8 @@ def _concatenated(data: bytes) -> Iterator[Raw]:
     def refuse(word: str) -> None:
         raise json.JSONDecodeError(f"{word} is not a number", text, text.find(word, end))
 
-    decoder, end = json.JSONDecoder(parse_constant=refuse, object_pairs_hook=lambda pairs: None), 0
+    # Integers stay text, since Python refuses to convert one with thousands of digits.
+    decoder, end = json.JSONDecoder(parse_int=str, parse_constant=refuse, object_pairs_hook=lambda pairs: None), 0
     while (gap := _BETWEEN.match(data, end)) and gap.end() < len(data):
         _, end = decoder.raw_decode(text, gap.end())
         yield Raw(memoryview(data)[gap.end() : end])

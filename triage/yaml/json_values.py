@@ -27,6 +27,7 @@ _TEXT_MAPS = frozenset({"labels", "annotations", "matchLabels"})
 _ADVICE = "a dump is what `kubectl get pods,jobs,events -o yaml` prints"
 _DEEPEST = 100
 _MOST_ALIASED = 2_000_000  # All aliases together may stand for this many values.
+_MOST_ALIASED_MIB = 64  # They may also stand for no more JSON than this, since one value can be long.
 
 
 def yaml_as_json(data: bytes) -> list[msgspec.Raw]:
@@ -47,7 +48,7 @@ class _WithoutMarks(BytesIO):
 class _Builder:
     def __init__(self) -> None:
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._count = self._aliased = 0
+        self._count = self._aliased = self._aliased_bytes = 0
 
     def document(self, next_event: Callable[[], Any]) -> Any:
         self._next = next_event
@@ -97,6 +98,9 @@ class _Builder:
         self._aliased += size
         if self._aliased > _MOST_ALIASED:
             raise _error(event, f"aliases expand to more than {_MOST_ALIASED:,} values")
+        self._aliased_bytes += len(_encoded(value))
+        if self._aliased_bytes > _MOST_ALIASED_MIB * 2**20:
+            raise _error(event, f"aliases expand to more than {_MOST_ALIASED_MIB} MiB")
         return value
 
 

@@ -40,6 +40,7 @@ FORMS = {
     "the kind after the metadata": opening_with("apiVersion", "metadata"),
     "escaped slashes": JSON.replace("/", "\\/"),
     "lists in a list": json.dumps({"kind": "List", "items": [listed(each) for each in OBJECTS]}),
+    "a very long integer": "".join(f'{json.dumps(each)[:-1]}, "x": {"9" * 5000}}}' for each in ITEMS),
     "the same objects twice": JSON + JSON,
     **{
         f"{name} {encoding} crlf": text.replace("\n", "\r\n").encode(encoding)
@@ -145,6 +146,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ('{"kind": "Status", "message": "pods is forbidden"}', "pods is forbidden"),
         ("a: " + "[" * 500, "nested deeper"),
         (BOMB, "aliases expand"),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 8000}]", "<stdin>:2: invalid YAML: aliases expand to more than 64 MiB"),
+        (f"a: &a {{{'x' * 1000}: 1}}\nb: &b [{'*a, ' * 100}]\nc: [{'*b, ' * 1000}]", "more than 64 MiB"),
     ],
     ids=lambda value: repr(value[:20]),
 )

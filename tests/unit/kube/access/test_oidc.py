@@ -1,5 +1,6 @@
 """The `oidc` auth-provider, against an issuer that accepts each refresh token once."""
 
+import asyncio
 import json
 import time
 from base64 import urlsafe_b64encode
@@ -119,6 +120,18 @@ async def test_a_running_client_refreshes_again_and_again(cluster, issuer, monke
     assert [each.authorization for each in cluster.seen] == [f"Bearer {issuer.issued[n]}" for n in (0, 0, 1, 1, 2)]
 
 
+@pytest.mark.parametrize("read_only", [False, True])
+async def test_two_clients_with_one_access_spend_a_refresh_token_once(cluster, issuer, monkeypatch, read_only):
+    if read_only:
+        monkeypatch.setattr(oidc, "_write", lambda *_: None)
+    access = Access(str(write("config", json.dumps(cluster.config(issuer.user({"id-token": jwt(120)}))))))
+    async with Client(access) as main, Client(access) as election:
+        with time_machine.travel(time.time() + 600):
+            await asyncio.gather(*(each.request(dict, "GET", "/version") for each in (main, election)))
+    [token] = issuer.issued
+    assert [each.authorization for each in cluster.seen] == [f"Bearer {token}"] * 2
+
+
 async def test_kubectls_lock_is_respected(cluster, issuer, monkeypatch):
     monkeypatch.setattr(oidc, "_LOCK_PAUSE_SECONDS", 0)
     lock = write("config.lock", "")
@@ -141,3 +154,18 @@ async def test_a_token_that_cannot_be_refreshed_gives_the_reason(cluster, issuer
         await cluster.ask(issuer.user(changes))
     assert "s3cret" not in str(refusal.value)
     assert issuer.issued == cluster.seen == []
+
+
+@pytest.mark.parametrize("start", ["https://", "ftp://", ""])
+@pytest.mark.parametrize("password", ["s3cret", "a s3cret", "a/s3cret", "a@s3cret", "[s3cret", "s3cret€"])
+async def test_a_password_in_the_issuers_url_is_not_shown(cluster, issuer, start, password):
+    url = issuer.url.replace("https://", f"{start}zoe:{password}@")
+    with pytest.raises(CredentialsError, match=r"cannot be refreshed at 127\.0\.0\.1") as refusal:
+        await cluster.ask(issuer.user({"idp-issuer-url": url, "refresh-token": "spent"}))
+    assert "s3cret" not in str(refusal.value)
+
+
+async def test_saving_keeps_the_spelling_of_what_has_no_quotes(cluster, issuer):
+    written = ["12:30", "0123", "1.10", "y", "=", "1e3", "2026-01-01"]
+    await cluster.ask_with(json.dumps(cluster.config(issuer.user()))[:-1] + f", other: [{', '.join(written)}]}}")
+    assert read("kube/config").endswith("other:\n" + "".join(f"- {each}\n" for each in written))

@@ -75,7 +75,7 @@ EPISODE = {b.diagnosis(snapshot(each)).episode: at(100) for each in (pod(NO_SECR
     [
         (pod(NO_SECRET), Clocks(b.T0, EPISODE)),
         (pod(NO_SECRET, conditions=[marked(NO_SECRET, 99)]), Clocks(b.T0)),
-        (CANNOT_START, Clocks(b.T0, {}, of_job={episode: JobClock(at(100), at(100)) for episode in EPISODE})),
+        (CANNOT_START, Clocks(b.T0, {}, of_job={episode: JobClock(at(100), at(380)) for episode in EPISODE})),
     ],
     ids=["a pod's", "a stored one", "a Job's"],
 )

@@ -10,19 +10,12 @@ from tests.e2e.outcomes import VERDICT, assert_left_alone, ended, verdict
 TYPO = {"name": "typo", "match": {"causes": ["InvalidImageName"]}, "action": "FailJob"}
 
 
-def deployment(name, spec):
-    labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": spec | {"restartPolicy": "Always"}}
-    body = {"selector": {"matchLabels": labels}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body}
-
-
 @pytest.mark.real_node
 def test_a_deployments_pod_is_ended_only_by_a_rule_that_names_the_kind(ns, controller):
     named = {"ownerKinds": ["Deployment"], "selector": {"matchLabels": {"app": "named"}}}
     running = controller([TYPO | {"name": "named", "match": TYPO["match"] | named, "after": "5s"}, TYPO])
-    ns.create(deployment("unnamed", w.invalid_image()))
-    ns.create(deployment("named", w.invalid_image()))
+    ns.create(w.deployment("unnamed", w.invalid_image()))
+    ns.create(w.deployment("named", w.invalid_image()))
 
     event = ns.wait_for("an ending", lambda: ns.events("named", reason="TriageEnded"))[0]
 

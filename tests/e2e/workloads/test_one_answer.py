@@ -33,13 +33,6 @@ def ray_pod(api, ns):
     return create
 
 
-def deployment(name):
-    pod = w.pod(name, w.invalid_image(), labels={"app": name}, restartPolicy="Always")
-    template = {"metadata": {"labels": {"app": name}}, "spec": pod["spec"]}
-    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
-
-
 @pytest.mark.real_node
 @pytest.mark.usefixtures("job_set_crd")
 def test_explain_names_beforehand_exactly_what_the_controller_then_ends(ns, controller, ray_pod, tmp_path):
@@ -51,7 +44,7 @@ def test_explain_names_beforehand_exactly_what_the_controller_then_ends(ns, cont
     ]
     ns.create(w.job("plain", w.invalid_image()))
     ns.create(w.job("healthy", w.healthy()))
-    ns.create(deployment("web"))
+    ns.create(w.deployment("web", w.invalid_image()))
     ray_pod("ray-spared", "RayJob", "RayCluster")
     ray_pod("ray-doomed", "RayCluster")
     for name, annotations in (("whole", {}), ("spared", SKIP)):

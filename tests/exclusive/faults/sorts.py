@@ -8,8 +8,8 @@ from tests.e2e.faults.checks import RULES, TYPO
 from tests.e2e.faults.scenes import FATAL, exits_beside_a_helper
 
 SOAK_RULES = [
-    *RULES,
     {"match": {"causes": [TYPO], "ownerKinds": ["Deployment"]}, "action": "FailPod"},
+    *RULES,
     {"match": FATAL, "action": "FailJob"},
     {"match": {"causes": ["ExitCode"]}, "action": "FailJob", "after": "3s"},
     {"match": {"causes": ["MissingKey", "ErrImageNeverPull"]}, "action": "FailJob", "after": "1s"},

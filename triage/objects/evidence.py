@@ -26,6 +26,7 @@ class Topic(Enum):
     STOP_DROPPED = auto()  # not from an event: the store had no room for a STOPPED that may have been about this pod
     VOLUME = auto()
     SANDBOX = auto()
+    SANDBOX_RETRY = auto()  # the kubelet found no working sandbox, and is about to replace the one that failed
     SANDBOX_STAYS = auto()  # the kubelet is ending the pod, and cannot remove its sandbox
     UNSCHEDULABLE = auto()
     ROOM_COMING = auto()
@@ -60,6 +61,7 @@ _REASONS = {
         "SuccessfulAttachVolume",
     ),
     Topic.SANDBOX: ("FailedCreatePodSandBox", "NetworkNotReady"),
+    Topic.SANDBOX_RETRY: ("SandboxChanged",),
     Topic.UNSCHEDULABLE: ("FailedScheduling",),
     Topic.ROOM_COMING: ("TriggeredScaleUp", "Nominated"),
     Topic.CREATE_FAILED: ("FailedCreate",),
@@ -70,6 +72,7 @@ _WORDLESS = {
     Topic.CONTAINER_PROGRESS,
     Topic.SYNCING,
     Topic.STOPPED,
+    Topic.SANDBOX_RETRY,
     Topic.UNSCHEDULABLE,
     Topic.ROOM_COMING,
     Topic.CREATED,

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from triage.diagnosis.inference import OUTCOME_WITHIN
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Event, Node, OwnerReference, Pod
 from triage.objects.evidence import Evidence, Topic
@@ -17,7 +18,7 @@ PROOF_LASTS = timedelta(seconds=15)
 SETTLE = timedelta(seconds=3)
 # The kubelet tries most things again within this time, so only a longer wait for proof is worth telling of.
 UNPROVEN_AFTER = timedelta(seconds=20)
-# A kubelet that cannot tear down a failed sandbox never tries another, and says no more.
+# A kubelet that cannot tear down a failed sandbox never tries another, and sends no more warnings.
 SANDBOX_SILENCE = timedelta(minutes=5)
 # A kubelet sends 25 events about a pod before it throttles them. After more than these, its silence may be only that.
 _FEW_EVENTS = 15
@@ -46,7 +47,8 @@ def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: dat
     if pod and pod.finished and not _is_fresh(snapshot.evidence.get((Topic.POD_FAILED, "")), now, unproven_before):
         plan = _with_replacement(plan, pod)
     if pod and failure and failure.reason == "FailedCreatePodSandBox" and plan.wait and now >= match.due_at:
-        plan = _with_silent_sandbox(plan, pod, max(diagnosis.since, failure.seen or min(failure.last, now)), now)
+        failed_at = max(diagnosis.since, failure.seen or min(failure.last, now))
+        plan = _with_silent_sandbox(plan, pod, failed_at, now, max(match.due_at, unproven_before))
     if diagnosis.may_be_stopped and now - diagnosis.began > _EVENTS_LAST and not plan.wait:
         plan = replace(plan, wait=Wait("the Events that could explain the exit have expired", unproven=True))
     # A verdict is tied to the Job's start time, and a Job that is failed without one can never finish.
@@ -123,14 +125,21 @@ def _with_replacement(plan: Plan, pod: Pod) -> Plan:
     return _reading(plan, *replacement_reads(plan.snapshot))
 
 
-def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime) -> Plan:
+def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime, counts_from: datetime) -> Plan:
     """Here silence is proof, but only from a node that has been able to speak all the while."""
     wait, snapshot, proven_at = plan.wait or Wait(""), plan.snapshot, failed_at + SANDBOX_SILENCE
     if now < proven_at:
         return replace(plan, wait=replace(wait, until=min(wait.until or proven_at, proven_at)))
+    # A kubelet that announces its tries soon uses up the pod's events, and could then begin a pull without a word.
+    # Only a new announcement shows that the try before it has failed.
+    if retry := snapshot.evidence.get((Topic.SANDBOX_RETRY, "")):
+        if not (retry.seen and _is_fresh(retry, now, counts_from)) or retry.last < counts_from:
+            return plan
+        if now < retry.seen + OUTCOME_WITHIN:
+            return replace(plan, wait=replace(wait, why=_OUTCOME, until=retry.seen + OUTCOME_WITHIN))
     if reads := snapshot.inventory.unanswered(read_of_events(snapshot)) + node_reads(pod, snapshot.inventory):
         return _reading(replace(plan, wait=None), *reads)
-    if sum(event.occurrences for event in snapshot.inventory.events_about(pod)) > _FEW_EVENTS:
+    if not retry and sum(event.occurrences for event in snapshot.inventory.events_about(pod)) > _FEW_EVENTS:
         return plan
     node = node_of(pod, snapshot.inventory)
     if not isinstance(node, Node):

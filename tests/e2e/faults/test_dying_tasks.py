@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from testcluster import workloads as w
+
 SABOTAGED = """
 import asyncio, pkgutil, sys
 from triage.cli.main import main
@@ -28,6 +30,7 @@ main(sys.argv[1:])
     ],
 )
 def test_a_task_that_dies_takes_the_process_down(cluster, ns, tmp_path, owner, method, error):
+    ns.create(w.pod("typo", w.invalid_image()))  # a worker starts only when there is work
     flags = [f"--kubeconfig={cluster.kubeconfig}", f"--namespace={ns.name}", f"--rules={tmp_path}"]
     flags += ["--listen=127.0.0.1:0", "--leader-elect", f"--lease-namespace={ns.name}"]
     program = SABOTAGED.format(owner=owner, method=method, error=error)

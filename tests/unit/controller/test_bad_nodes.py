@@ -158,6 +158,50 @@ def test_silence_after_so_many_events_that_it_may_be_throttling_is_no_proof(sim,
     assert_left_alone(ns, "Job", "train")
 
 
+def announce_tries(sim, ns, pod, gaps):
+    """A kubelet that cannot remove the failed sandbox says this at each try, until its events are throttled."""
+    for gap in gaps:
+        sim.run(gap)
+        ns.record_event(pod, "SandboxChanged", "Pod sandbox changed, it will be killed and re-created.", type_="Normal")
+
+
+THROTTLED = [13] * 25 + [300] * 2
+
+
+@pytest.mark.parametrize(("after", "gaps"), [("10s", [13] * 23), ("15m", THROTTLED)], ids=["each try", "throttled"])
+def test_a_try_that_is_announced_after_five_minutes_and_starts_nothing_is_proof(sim, ns, after, gaps):
+    sim.start(on("SandboxFailed", after=after))
+    announce_tries(sim, ns, fail_sandbox(sim, ns), gaps)
+    announced = sim.now
+
+    assert 7 <= (time_of(ended(ns, "train", "SandboxFailed", 15)) - announced).total_seconds() < 10
+
+
+@pytest.mark.parametrize(
+    "gaps", [THROTTLED[:3], THROTTLED[:-1], [*THROTTLED[:-1], 270]], ids=["early", "throttled", "just before it is due"]
+)
+def test_tries_that_stop_may_have_given_way_to_a_pull_whose_event_was_throttled(sim, ns, gaps):
+    sim.start(on("SandboxFailed", after="15m"))
+    announce_tries(sim, ns, fail_sandbox(sim, ns), gaps)
+
+    sim.run(7200)
+
+    assert_left_alone(ns, "Job", "train")
+
+
+def test_an_announced_try_that_succeeds_is_no_proof(sim, ns):
+    sim.start(on("SandboxFailed", after="15m"))
+    pod = fail_sandbox(sim, ns)
+    announce_tries(sim, ns, pod, THROTTLED)
+    sim.run(3)
+
+    status = {"conditions": [new_condition("PodReadyToStartContainers", "True")]}
+    ns.patch("Pod", name_of(pod), {"status": status}, how="strategic", status=True)
+    sim.run(600)
+
+    assert_left_alone(ns, "Job", "train")
+
+
 def test_silence_is_still_proof_for_an_ending_that_was_held_up(sim, ns, network):
     running = sim.start(on("SandboxFailed", "FailPod", after="10s"))
     network.after(writing_verdict, running.kill)

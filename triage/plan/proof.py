@@ -10,7 +10,15 @@ from triage.objects import Event, Node, OwnerReference, Pod
 from triage.objects.evidence import Evidence, Topic
 from triage.plan.model import Decline, Outcome, Plan, Wait
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import Read, Snapshot, much_later_pod, node_of, node_reads, replacement_reads, working_replacement
+from triage.workloads import (
+    Read,
+    Snapshot,
+    much_later_pod,
+    node_of,
+    node_reads,
+    replacement_reads,
+    working_replacements,
+)
 
 # A failed try shows that the fault was there at that moment, and says less with every second that follows.
 PROOF_LASTS = timedelta(seconds=15)
@@ -115,7 +123,7 @@ def _with_replacement(plan: Plan, pod: Pod) -> Plan:
     """A failed pod stays around, and must not end a workload that has got past its failure."""
     if plan.decline:
         return plan
-    if working := working_replacement(plan.snapshot, pod.last_change):
+    if working := next(working_replacements(plan.snapshot, pod.last_change), None):
         why = f"pod {working.metadata.name} has taken its place and works"
         return replace(plan, decline=Decline(why, Outcome.NONE, final=True))
     if later := much_later_pod(plan.snapshot, pod):

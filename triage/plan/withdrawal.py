@@ -20,7 +20,7 @@ from triage.plan.verdict import ANNOTATION, VERDICT_CONDITION, Verdict, verified
 from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.policy.rule_order import match_rules
-from triage.workloads import Gang, Snapshot, gang_members, gang_of, read_of_pods, snapshot_of, working_replacement
+from triage.workloads import Gang, Snapshot, gang_members, gang_of, read_of_pods, snapshot_of, working_replacements
 
 # Until then a fault that still shows is enough, whatever the rules now say. This is long enough for a failover.
 HELD_UP_AFTER = timedelta(minutes=1)
@@ -51,7 +51,7 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
         return _withdraw(snapshot, pod, verdict, now)
     if not verdict.uid or (pod and pod.metadata.uid == verdict.uid and is_untouched(pod)):
         return _unless_still_due(snapshot, at_fault, verdict, scope, now)
-    return None if pod and not pod.finished else _if_replaced(snapshot, at_fault, verdict, now)
+    return None if pod and not pod.finished else _if_replaced(snapshot, at_fault, verdict, scope, now)
 
 
 def is_untouched(pod: Pod) -> bool:
@@ -84,15 +84,27 @@ def _unless_still_due(
     return Remaining(until=now + _LOOK_AGAIN) if all(waits) else None
 
 
-def _if_replaced(snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
+def _if_replaced(
+    snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
+) -> Remaining | None:
     """For a Job whose pod at fault has stopped."""
-    pod = at_fault.pod
-    working = working_replacement(at_fault, pod.last_change if pod else verdict.time)
-    if working is None:
-        return None
-    if working.active and now - working.created < STEADY_AFTER:  # it may be about to fail as the first one did
-        return Remaining(until=now + _LOOK_AGAIN)
-    return _withdraw(snapshot, pod, verdict, now)
+    pod, repeating = at_fault.pod, None
+    for working in working_replacements(at_fault, pod.last_change if pod else verdict.time):
+        replacement = snapshot_of(working, at_fault.inventory)
+        if any(_repeats_exit(each, verdict) for each in diagnose(replacement, now)):
+            repeating = replacement  # it runs only because of its other containers
+        elif working.active and now - working.created < STEADY_AFTER:  # it may be about to fail as the first one did
+            return Remaining(until=now + _LOOK_AGAIN)
+        else:
+            return _withdraw(snapshot, pod, verdict, now)
+    return _unless_still_due(snapshot, repeating, verdict, scope, now) if repeating else None
+
+
+def _repeats_exit(diagnosis: Diagnosis, verdict: Verdict) -> bool:
+    """A fault that only another try can prove does not count here. Its pod is judged afresh, with its own proof."""
+    fault = (diagnosis.cause, diagnosis.container, diagnosis.exit_code)
+    is_certain = not (diagnosis.retried or diagnosis.restarted or diagnosis.may_be_stopped)
+    return is_certain and fault == (verdict.cause, verdict.container, verdict.exit_code)
 
 
 def _as_for_first_member(

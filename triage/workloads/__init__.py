@@ -19,6 +19,6 @@ from triage.workloads.replacements import (
     replaced_within,
     replacement_reads,
     will_be_replaced,
-    working_replacement,
+    working_replacements,
 )
 from triage.workloads.snapshot import Snapshot, snapshot_of

@@ -1,6 +1,6 @@
 """The pods that an owner has made in the place of one that failed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from triage.objects import Job, Pod
@@ -29,7 +29,7 @@ def will_be_replaced(pod: Pod, job: Job | None) -> bool:
 
 
 def replacement_reads(snapshot: Snapshot) -> tuple[Read, ...]:
-    """What must be read before `working_replacement` and `much_later_pod` can be trusted for a pod of a Job."""
+    """What must be read before `working_replacements` and `much_later_pod` can be trusted for a pod of a Job."""
     job = snapshot.job
     may_have_one = job and (job.status.active or job.succeeded or job.failed > 1)
     return snapshot.inventory.unanswered(read_of_pods(job)) if job and may_have_one else ()
@@ -49,16 +49,16 @@ def _newest_of_each_index(pods: Iterable[Pod]) -> dict[int | None, Pod]:
     return {index_of(pod): pod for pod in sorted(pods, key=lambda pod: pod.created)}
 
 
-def working_replacement(snapshot: Snapshot, failed_at: datetime) -> Pod | None:
-    """A pod that the subject's controller made after that time for the same work, and that runs or has succeeded."""
+def working_replacements(snapshot: Snapshot, failed_at: datetime) -> Iterator[Pod]:
+    """Pods that the subject's controller made after that time for the same work, and that run or have succeeded."""
     subject, inventory = snapshot.subject, snapshot.inventory
     owner = subject.reference if isinstance(subject, Job) else subject.owner
     if owner is None or not (owner.controller or isinstance(subject, Job)):
-        return None
+        return
     pods = inventory.derived(("working", snapshot.namespace, owner), lambda: _working(snapshot, owner.name, owner.uid))
     pod, earliest = snapshot.pod, failed_at.replace(microsecond=0)
     later = (each for each in pods if each.created >= earliest and each.created > subject.created)
-    return next((each for each in later if pod is None or index_of(each) == index_of(pod)), None)
+    yield from (each for each in later if pod is None or index_of(each) == index_of(pod))
 
 
 def _working(snapshot: Snapshot, owner_name: str, owner_uid: str) -> list[Pod]:

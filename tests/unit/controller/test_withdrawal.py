@@ -69,6 +69,35 @@ def test_a_job_whose_replacement_works_while_its_failure_is_denied_is_spared(sim
     assert (verdict(job), condition(job, "FailureTarget"), job["status"]["active"]) == (None, None, 1)
 
 
+@pytest.mark.parametrize(
+    ("first", "replacement", "withdrawn", "cause"),
+    [
+        pytest.param(w.exits(42), w.exits(42), False, "ExitCode", id="the same exit"),
+        pytest.param(w.exits(42), w.exits(1), True, None, id="another exit"),
+        pytest.param(w.exits(42), w.healthy(), True, None, id="no exit"),
+        pytest.param(w.missing_secret(), w.missing_secret(), True, SECRET, id="the same Secret"),
+        pytest.param(w.missing_secret(), w.healthy(), True, None, id="no Secret"),
+    ],
+)
+def test_only_the_same_exit_keeps_the_verdict_when_a_replacement_has_a_running_helper(
+    sim, ns, network, first, replacement, withdrawn, cause
+):
+    running = sim.start(on_exit(42), on(SECRET, after="5s"))
+    network.after(writing_of("activeDeadlineSeconds"), running.kill)
+    ns.create(w.job("train", b.with_helper(first)))
+    written = sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
+    ns.patch("Job", "train", {"spec": {"template": {"spec": b.with_helper(replacement)}}})
+    sim.run(300)
+    assert sorted(pod["status"]["phase"] == "Failed" for pod in ns.pods("train")) == [False, True]
+
+    running.start()
+    sim.run(600)
+
+    job = ns.get("Job", "train")
+    assert (verdict(job) != written, len(ns.events(reason="TriageWithdrawn"))) == (withdrawn, withdrawn)
+    assert (condition(job, "Failed") or {}).get("reason") == cause
+
+
 @pytest.mark.parametrize("mode", ["Indexed", "NonIndexed"])
 def test_a_job_whose_pod_at_fault_has_succeeded_is_spared(sim, ns, network, mode):
     running = sim.start(on(SECRET, after="5s"))

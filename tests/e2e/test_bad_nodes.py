@@ -12,7 +12,7 @@ from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod
 
 @pytest.mark.timeout(900)
 def test_a_broken_network_ends_a_job_after_five_silent_minutes_but_a_slow_pull_does_not(
-    ns, controller, registry, spare_node
+    cluster, ns, controller, registry, spare_node
 ):
     running = controller([{"match": {"categories": ["InfrastructureIssue"]}, "action": "FailJob", "after": "5s"}])
     spare_node.break_network()
@@ -33,10 +33,15 @@ def test_a_broken_network_ends_a_job_after_five_silent_minutes_but_a_slow_pull_d
     given = ended(ns, "stuck", "SandboxFailed", timeout=480)
 
     assert datetime.fromisoformat(given["time"]) - began >= timedelta(minutes=5)
-    ns.wait_for_phase("bare", "Failed")
+    if cluster.version.startswith("1.29"):  # there the kubelet has used up the pod's events, and sends no FailedKillPod
+        ns.wait_for("the owner to be told", lambda: ns.events("bare", reason="TriageUnfinished"), 360)
+    else:
+        ns.wait_for_phase("bare", "Failed")
+        assert running.metric("triage_unfinished_endings") == 0
     assert_left_alone(ns, "Job", "mended")
-    assert running.metric("triage_held_endings") == running.metric("triage_unfinished_endings") == 0
+    assert running.metric("triage_held_endings") == 0
     spare_node.mend_network()
+    ns.wait_for_phase("bare", "Failed")
     ns.create(w.pod("control", spare_node.place(w.succeeds())))
     ns.wait_for_phase("control", "Succeeded")
     started = {event["involvedObject"]["name"] for event in ns.events(reason="Started")}

@@ -31,7 +31,9 @@ def test_a_quota_that_denies_the_deadline_does_not_keep_the_job_from_failing(ns,
     completes(ns, "healthy")
 
 
-def test_a_pod_that_recovers_while_its_deadline_is_denied_loses_its_verdict(ns, controller):
+def test_a_pod_that_recovers_while_its_deadline_is_denied_loses_its_verdict(cluster, ns, controller):
+    if cluster.version < "1.33":
+        pytest.skip("a quota denies an update that changes a pod's scope from Kubernetes 1.33")
     deny_deadlines(ns)
     controller([{"match": {"causes": ["MissingSecret"]}, "action": "FailPod", "after": "1s"}])
     spec = w.missing_secret() | {"initContainers": [w.container("true", name="init")]}  # so it has logs to keep

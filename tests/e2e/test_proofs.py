@@ -22,7 +22,7 @@ def failed_pods(ns, job):
 
 
 @pytest.mark.timeout(900)
-def test_faults_are_proven_while_their_events_are_throttled(ns, controller, registry):
+def test_faults_are_proven_while_their_events_are_throttled(cluster, ns, controller, registry):
     running = controller(after("220s"))  # by then each of these pods has had its 25 warnings
     not_found, throttled = w.succeeds(registry.fail("absent", 404)), w.with_missing_pull_secret
     cases = {
@@ -36,13 +36,18 @@ def test_faults_are_proven_while_their_events_are_throttled(ns, controller, regi
         ns.create(w.job(name, spec))
     # Of this one we hear only that a pull begins, which is no proof.
     ns.create(w.job("unproven", throttled(w.always_pulling(w.missing_secret(), registry.serve("public")))))
+    unproven = ["unproven"]
+    if cluster.version.startswith("1.29"):  # there the warning about the pull Secret takes the turn of every event
+        unproven.append("secret")
+        del cases["secret"]
 
     for name, (_, causes) in cases.items():
         assert ns.wait_for_condition("Job", name, "Failed", timeout=720)["reason"] in causes
 
-    assert "proven" in assert_one_event(ns, "unproven", "TriageHeld")["message"]
-    assert_left_alone(ns, "Job", "unproven")
-    ns.wait_for("the gauge", lambda: running.metric("triage_held_endings", reason="unproven") == 1)
+    for name in unproven:
+        assert "proven" in assert_one_event(ns, name, "TriageHeld")["message"]
+        assert_left_alone(ns, "Job", name)
+    ns.wait_for("the gauge", lambda: running.metric("triage_held_endings", reason="unproven") == len(unproven))
 
 
 @pytest.mark.parametrize("paused", [False, True])

@@ -42,7 +42,7 @@ def replacing_owner(ns, name):
 
 
 @contextmanager
-def hostile_team(team):
+def hostile_team(team, prefix):
     """Its webhook hangs on the controller's writes to pods, and one of its conditions has an extreme time."""
     extreme = {
         "type": DIAGNOSED,
@@ -52,10 +52,11 @@ def hostile_team(team):
     }
     team.create(w.pod("extreme", w.healthy(), schedulingGates=[{"name": "example.com/queue"}]))
     team.patch("Pod", "extreme", {"status": {"conditions": [extreme]}}, how="strategic", status=True)
+    names = [f"{prefix}-{number}" for number in range(20)]
     with obstructing([team], "pods/status") as writes:
-        for number in range(20):
-            team.create(w.pod(f"pod-{number}", w.missing_key()))
+        for name in names:
+            team.create(w.pod(name, w.missing_key()))
         team.wait_for("the writes to hang", lambda: writes)
         yield
-    for number in range(20):
-        team.wait_for_phase(f"pod-{number}", "Failed")
+    for name in names:
+        team.wait_for_phase(name, "Failed")

@@ -130,7 +130,7 @@ def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
             slow_pull(ns, registry, f"slow-{wave}"),
             mended_network(ns, spare_node, f"network-{wave}"),
             replacing_owner(ns, f"web-{wave}"),
-            hostile_team(team),
+            hostile_team(team, f"stuck-{wave}"),
         ):
             names = run_wave(random, chaos, namespaces, wave) + chaos.namesakes[-1:]
             check_wave(namespaces, names)

@@ -39,9 +39,9 @@ class WorkQueue:
             if key not in self._working:
                 self._line_up(key)
 
-    def add_slowly(self, key: str) -> None:
-        """For a look that is unlikely to find anything new. A look that comes sooner takes its place."""
-        self._slow_lane.add(key)
+    def add_slowly(self, *keys: str) -> None:
+        """For keys of one namespace at which a look is unlikely to find anything new. A sooner look takes its place."""
+        self._slow_lane.add(keys)
 
     def rest(self, namespace: str, seconds: float) -> None:
         """Hand out none of the namespace's keys for this long. Rests that overlap do not add up."""

@@ -1,7 +1,7 @@
 """Paces the looks that are unlikely to find anything new, so that their cost does not grow with the number of pods."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 KEYS_PER_SECOND = 2  # for each namespace; twice the pace at which its default budget ends workloads
 
@@ -13,12 +13,12 @@ class SlowLane:
         self._wake = wake
         self._waiting: dict[str, dict[str, None]] = {}  # for each namespace that has keys, or has just woken one
 
-    def add(self, key: str) -> None:
-        namespace = key.partition("/")[0]
-        if namespace in self._waiting:
-            self._waiting[namespace][key] = None
-        else:
-            self._waiting[namespace] = {key: None}
+    def add(self, keys: Sequence[str]) -> None:
+        """The keys are of one namespace."""
+        namespace = keys[0].partition("/")[0]
+        is_idle = namespace not in self._waiting
+        self._waiting.setdefault(namespace, {}).update(dict.fromkeys(keys))
+        if is_idle:
             self._wake_next(namespace)
 
     def discard(self, key: str) -> None:

@@ -48,13 +48,13 @@ class _JobEntry:
 class Store:
     """Calls `wake` with the key of each tracked object that an update bears on. Only `forget` drops one."""
 
-    def __init__(self, wake: Callable[[str], None], wake_slowly: Callable[[str], None] | None = None) -> None:
+    def __init__(self, wake: Callable[[str], None], wake_slowly: Callable[..., None] | None = None) -> None:
         self.tracked: dict[str, Tracked] = {}
         self.cron_jobs: dict[str, CronJob] = {}
         self.namespaces: dict[str, Object] = {}  # by name
         self._jobs: dict[str, _JobEntry] = {}
         self._early = EarlyEvidence()
-        self._wake, self._wake_slowly = wake, wake_slowly or wake
+        self._wake, self._wake_slowly = wake, wake_slowly
 
     def inventory(self, subject: Pod | Job, tracked: Tracked) -> Inventory:
         """The objects around a tracked subject. A Job that is not here is over, or will wake its pods when it comes."""
@@ -214,11 +214,11 @@ class Store:
 
     def _wake_pods(self, pods: dict[str, bool]) -> None:
         finished = [pod for pod, has_finished in pods.items() if has_finished]
-        older = finished[:-FAILED_PODS_WOKEN] if len(finished) > _FEW_PODS else []
+        older = finished[:-FAILED_PODS_WOKEN] if self._wake_slowly and len(finished) > _FEW_PODS else []
         for pod in [pod for pod, has_finished in pods.items() if not has_finished] + finished[len(older) :]:
             self._wake(pod)
-        for pod in older:
-            self._wake_slowly(pod)
+        if self._wake_slowly and older:
+            self._wake_slowly(*older)
 
     def _unlink(self, pod: Pod) -> None:
         if (owner := pod.controller(Job)) and (entry := self._jobs.get(key := pod.key_of(owner.uid))):

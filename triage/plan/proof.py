@@ -53,7 +53,7 @@ def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: dat
     if diagnosis.cause == "MissingVolumeClaim" and not diagnosis.retried:
         plan = _with_claim(plan)
     if pod and pod.finished and not _is_fresh(snapshot.evidence.get((Topic.POD_FAILED, "")), now, unproven_before):
-        plan = _with_replacement(plan, pod)
+        plan = _with_replacement(plan, pod, now)
     if pod and failure and failure.reason == "FailedCreatePodSandBox" and plan.wait and now >= match.due_at:
         failed_at = max(diagnosis.since, failure.seen or min(failure.last, now))
         plan = _with_silent_sandbox(plan, pod, failed_at, now, max(match.due_at, unproven_before))
@@ -119,7 +119,7 @@ def _with_claim(plan: Plan) -> Plan:
     return _reading(plan, Read(reference, snapshot.namespace)) if name else plan
 
 
-def _with_replacement(plan: Plan, pod: Pod) -> Plan:
+def _with_replacement(plan: Plan, pod: Pod, now: datetime) -> Plan:
     """A failed pod stays around, and must not end a workload that has got past its failure."""
     if plan.decline:
         return plan
@@ -130,7 +130,7 @@ def _with_replacement(plan: Plan, pod: Pod) -> Plan:
         return replace(
             plan, decline=Decline(f"its Job has gone on, to pod {later.metadata.name}", Outcome.NONE, final=True)
         )
-    return _reading(plan, *replacement_reads(plan.snapshot))
+    return _reading(plan, *replacement_reads(plan.snapshot, now - pod.last_change))
 
 
 def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime, counts_from: datetime) -> Plan:

@@ -28,11 +28,14 @@ def will_be_replaced(pod: Pod, job: Job | None) -> bool:
     return job.spec.completions is not None or not job.succeeded  # a work queue makes no pods after one success
 
 
-def replacement_reads(snapshot: Snapshot) -> tuple[Read, ...]:
+def replacement_reads(snapshot: Snapshot, failed_for: timedelta) -> tuple[Read, ...]:
     """What must be read before `working_replacements` and `much_later_pod` can be trusted for a pod of a Job."""
     job = snapshot.job
-    may_have_one = job and (job.status.active or job.succeeded or job.failed > 1)
-    return snapshot.inventory.unanswered(read_of_pods(job)) if job and may_have_one else ()
+    if not (job and (job.status.active or job.succeeded or job.failed > 1)):
+        return ()
+    # A Job may keep thousands of failed pods. They matter only once one of them could be much later than this pod.
+    fields = "status.phase!=Failed" if failed_for < _LONGEST_BACK_OFF else ""
+    return snapshot.inventory.unanswered(read_of_pods(job)._replace(fields=fields))
 
 
 def much_later_pod(snapshot: Snapshot, pod: Pod) -> Pod | None:

@@ -6,7 +6,7 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, ended
-from tests.unit.controller.scenario import name_of, on, time_of
+from tests.unit.controller.scenario import name_of, on, on_exit, time_of
 
 RULE = on("ExitCode", after="40s")
 
@@ -76,6 +76,26 @@ def test_a_failure_that_was_held_ends_only_a_job_that_has_not_got_past_it(sim, n
         assert_left_alone(ns, "Job", "train")
     else:
         ended(ns, "train", "ExitCode")
+
+
+@pytest.mark.parametrize(("held_for", "is_old"), [(120, False), (1500, True)])
+def test_the_other_failed_pods_are_read_only_for_a_failure_that_they_could_outdate(sim, ns, network, held_for, is_old):
+    ns.create(policy([], ns.name, name="pause", paused=True))
+    sim.start(on_exit(42))
+    ns.create(w.job("train", w.exits(42), backoffLimit=100))
+    assert_one_event(ns, "train", "TriageHeld")
+    ns.patch("Job", "train", {"spec": {"template": {"spec": w.exits(1)}}})
+    sim.run(held_for)
+
+    ns.delete("TriagePolicy", "pause")
+    sim.run(120)
+
+    if is_old:
+        assert_left_alone(ns, "Job", "train")
+    else:
+        ended(ns, "train", "ExitCode")
+        lists = network.seen(lambda each: each.verb == "list" and "job-name" in each.query.get("labelSelector", ""))
+        assert {each.query.get("fieldSelector") for each in lists} == {"status.phase!=Failed"}
 
 
 def test_a_bad_command_is_ended_although_the_controller_restarts_between_all_its_tries(sim, ns):

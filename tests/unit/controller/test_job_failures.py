@@ -82,7 +82,7 @@ def test_a_failure_that_was_held_ends_only_a_job_that_has_not_got_past_it(sim, n
 def test_the_other_failed_pods_are_read_only_for_a_failure_that_they_could_outdate(sim, ns, network, held_for, is_old):
     ns.create(policy([], ns.name, name="pause", paused=True))
     sim.start(on_exit(42))
-    ns.create(w.job("train", w.exits(42), backoffLimit=100))
+    ns.create(w.job("train", w.exits(42), backoffLimit=1000))
     assert_one_event(ns, "train", "TriageHeld")
     ns.patch("Job", "train", {"spec": {"template": {"spec": w.exits(1)}}})
     sim.run(held_for)

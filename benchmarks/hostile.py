@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -30,7 +30,7 @@ async def beside_each(cluster: Cluster, load: Load, pods: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         user = {"token": service_account_token(cluster)}
         config = kubeconfig.write(Path(folder, "config"), "bench", cluster.server, user, ca=cluster.ca)
-        bench = _Bench(cluster, load, config, *await jobs_with_pods(cluster, load, _ENDINGS * 10))
+        bench = _Bench(cluster, load, config)
         print(f"Another namespace's ending, {_ENDINGS} times each (target: under 2 s), beside")
         async with bench.controller([]) as process:
             await bench.report("nothing", process)
@@ -43,13 +43,19 @@ async def beside_each(cluster: Cluster, load: Load, pods: int) -> None:
 class _Bench:
     """Has the other namespace, with Jobs that are yet to get a fault."""
 
-    def __init__(self, cluster: Cluster, load: Load, config: Path, other: Namespace, pods: list[Json]) -> None:
-        self.cluster, self.load = cluster, load
-        self._config, self._other, self._pods = config, other, pods
+    _other: Namespace
+    _pods: list[Json]
 
-    def controller(self, teams: Sequence[Namespace], *rules: Json) -> AbstractAsyncContextManager[Process]:
+    def __init__(self, cluster: Cluster, load: Load, config: Path) -> None:
+        self.cluster, self.load, self._config = cluster, load, config
+
+    @asynccontextmanager
+    async def controller(self, teams: Sequence[Namespace], *rules: Json) -> AsyncIterator[Process]:
+        """The other namespace is new each time, or the controller would also be checking its earlier endings."""
+        self._other, self._pods = await jobs_with_pods(self.cluster, self.load, _ENDINGS)
         flags = (f"--namespace={each.name}" for each in (self._other, *teams))
-        return controller(self._config, [*RULES, *rules], *flags)
+        async with controller(self._config, [*RULES, *rules], *flags) as process:
+            yield process
 
     async def team(self, count: int, state: Json, metadata: Json | None = None) -> Namespace:
         team = Namespace.fresh(self.cluster.api, "team")

@@ -19,6 +19,11 @@ def read_of_pods(job: Job) -> Read:
     return Read.of(Pod, job.metadata.namespace, labels=",".join(map("=".join, (labels or {}).items())))
 
 
+def read_of_pods_not_failed(job: Job) -> Read:
+    """A Job may keep thousands of failed pods, so they are left out wherever they cannot change the answer."""
+    return read_of_pods(job)._replace(fields="status.phase!=Failed")
+
+
 def index_of(pod: Pod) -> int | None:
     """Which part of an Indexed Job's work the pod does."""
     index = pod.metadata.annotations.get(_INDEX, "")
@@ -60,7 +65,9 @@ def has_succeeded(snapshot: Snapshot) -> bool:
 def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     """What must be read before `has_succeeded` can be trusted. Pods are listed only if they could change the answer."""
     job = snapshot.job
-    return snapshot.inventory.unanswered(read_of_pods(job)) if job and _could_have_succeeded(job, snapshot.pod) else ()
+    if job is None or not _could_have_succeeded(job, snapshot.pod):
+        return ()
+    return snapshot.inventory.unanswered(read_of_pods_not_failed(job))
 
 
 def _started(job: Job, inventory: Inventory) -> list[Pod]:

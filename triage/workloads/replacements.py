@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from triage.objects import Job, Pod
 from triage.workloads.inventory import Read
-from triage.workloads.job_pods import index_of, read_of_pods, spans
+from triage.workloads.job_pods import index_of, read_of_pods, read_of_pods_not_failed, spans
 from triage.workloads.snapshot import Snapshot
 
 # The Job controller's back-off before it replaces a failed pod doubles from 10 s, and is at most ten minutes.
@@ -33,9 +33,8 @@ def replacement_reads(snapshot: Snapshot, failed_for: timedelta) -> tuple[Read, 
     job = snapshot.job
     if not (job and (job.status.active or job.succeeded or job.failed > 1)):
         return ()
-    # A Job may keep thousands of failed pods. They matter only once one of them could be much later than this pod.
-    fields = "status.phase!=Failed" if failed_for < _LONGEST_BACK_OFF else ""
-    return snapshot.inventory.unanswered(read_of_pods(job)._replace(fields=fields))
+    could_be_much_later = failed_for >= _LONGEST_BACK_OFF
+    return snapshot.inventory.unanswered(read_of_pods(job) if could_be_much_later else read_of_pods_not_failed(job))
 
 
 def much_later_pod(snapshot: Snapshot, pod: Pod) -> Pod | None:

@@ -67,7 +67,9 @@ def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     job = snapshot.job
     if job is None or not _could_have_succeeded(job, snapshot.pod):
         return ()
-    return snapshot.inventory.unanswered(read_of_pods_not_failed(job))
+    # A work queue has succeeded once no pod is active, and only the full list shows that a known pod has failed since.
+    is_work_queue = job.spec.completions is None
+    return snapshot.inventory.unanswered(read_of_pods(job) if is_work_queue else read_of_pods_not_failed(job))
 
 
 def _started(job: Job, inventory: Inventory) -> list[Pod]:

@@ -381,3 +381,26 @@ def test_nothing_is_listed_for_a_job_whose_job_set_turns_out_to_be_skipped(sim, 
     assert_left_alone(ns, "Job", job)
     assert network.seen(asking("get", "jobsets"), since=began)
     assert network.seen(asking("list", "pods"), since=began) == []
+
+
+@pytest.mark.parametrize(("first_exit", "outcome"), [(0, "Complete"), (1, "Failed")])
+def test_a_gangs_work_queue_whose_last_pod_fails_during_the_ending_keeps_its_success(
+    sim, ns, network, first_exit, outcome
+):
+    sim.start(on(TYPO, "FailGang"))
+    labels = {b.POD_GROUP: "gang"}
+    ns.create(w.job("queue", w.healthy() | {"schedulerName": "none"}, labels=labels, parallelism=2))
+    sim.run(3)
+    first, last = ns.pods("queue")
+    finish(ns, first, first_exit)
+    sim.run(3)
+
+    def fail_last_pod():
+        sim.storage.patch(*sim.storage.address(last), {"status": {"phase": "Failed"}}, status=True)
+
+    network.before(lambda each: each.query.get("labelSelector") == "job-name=queue", fail_last_pod)
+    ns.create(w.job("bad", w.invalid_image(), labels=labels))
+
+    ended(ns, "bad", TYPO)
+    sim.run(60)
+    assert [each for each in ("Complete", "Failed") if condition(ns.get("Job", "queue"), each)] == [outcome]

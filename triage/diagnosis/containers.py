@@ -157,6 +157,7 @@ class _Diagnoser:
         cause = "OOMKilled" if ended.reason == "OOMKilled" else "ExitCode"
         found = classification(cause, self.names, str(ended.exit_code))
         dropped = self.evidence.get((Topic.STOP_DROPPED, ""))
+        flags["will_restart"] = self.restarts and not self.pod.finished
         flags["may_be_stopped"] = cause == "ExitCode" and bool(dropped and dropped.last >= (ended.started_at or EPOCH))
         return diagnosis_of(found, ended.reason, ended.message, began, exit_code=ended.exit_code, **self.where, **flags)
 

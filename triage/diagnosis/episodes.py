@@ -70,13 +70,18 @@ def _job_clock(diagnosis: Diagnosis, snapshot: Snapshot, clocks: Clocks) -> date
     pod, job, clock = snapshot.pod, snapshot.job, clocks.of_job.get(diagnosis.episode)
     if pod is None or job is None:
         return None
-    if clock and not any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses):
+    if clock and not ran_well(pod):
         latest = clock.failed_at + replaced_within(job, clock.failed_at - clock.since)
         if clock.since - timedelta(seconds=1) <= pod.created <= latest:
             return clock.since
     failed_at = max(pod.last_change, pod.created) + timedelta(seconds=1)
     may_have_recovered = job.succeeded and not job.status.completed_indexes
     return failed_at if clocks.own is None and failed_at <= clocks.started and not may_have_recovered else None
+
+
+def ran_well(pod: Pod) -> bool:
+    """Whether the pod ran for so long before its exit that the exit begins a new episode."""
+    return any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses)
 
 
 def _ran_for(ended: Terminated | None, time: timedelta) -> bool:

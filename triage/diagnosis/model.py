@@ -30,6 +30,7 @@ class Diagnosis(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     by_new_pod: bool = False  # The pod has failed, so the next try is its replacement.
     failure: Evidence | None = None  # This is the latest failed try, unless there has been progress since.
     progress: str = ""  # This describes any sign that the fault is about to clear.
+    will_restart: bool = False  # The container exited, and the kubelet starts it again in the same pod.
     restarted: bool = False  # The container exited a moment ago and runs again.
     unsettled: bool = False  # The status of the pod or its Job may be about to show a different cause.
     may_be_stopped: bool = False  # The exit may have been caused from outside, which only the pod's Events can show.

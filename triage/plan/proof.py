@@ -124,7 +124,7 @@ def _with_replacement(plan: Plan, pod: Pod, now: datetime) -> Plan:
     if plan.decline:
         return plan
     if working := next(working_replacements(plan.snapshot, pod.last_change), None):
-        why = f"pod {working.metadata.name} has taken its place and works"
+        why = f"pod {working.metadata.name} has taken its place and has run"
         return replace(plan, decline=Decline(why, Outcome.NONE, final=True))
     if later := much_later_pod(plan.snapshot, pod):
         return replace(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.diagnose import diagnose
+from triage.diagnosis.episodes import ran_well
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH, Condition, Object, Pod
 from triage.plan.model import Plan
@@ -20,7 +21,17 @@ from triage.plan.verdict import ANNOTATION, VERDICT_CONDITION, Verdict, verified
 from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.policy.rule_order import match_rules
-from triage.workloads import Gang, Snapshot, gang_members, gang_of, read_of_pods, snapshot_of, working_replacements
+from triage.workloads import (
+    Gang,
+    Inventory,
+    Snapshot,
+    failed_replacements,
+    gang_members,
+    gang_of,
+    read_of_pods,
+    snapshot_of,
+    working_replacements,
+)
 
 # Until then a fault that still shows is enough, whatever the rules now say. This is long enough for a failover.
 HELD_UP_AFTER = timedelta(minutes=1)
@@ -88,11 +99,19 @@ def _if_replaced(
     snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
 ) -> Remaining | None:
     """For a Job whose pod at fault has stopped."""
-    pod, repeating = at_fault.pod, None
-    for working in working_replacements(at_fault, pod.last_change if pod else verdict.time):
-        replacement = snapshot_of(working, at_fault.inventory)
-        if any(_repeats_exit(each, verdict) for each in diagnose(replacement, now)):
-            repeating = replacement  # it runs only because of its other containers
+    pod, inventory, repeating = at_fault.pod, at_fault.inventory, None
+    failed_at = pod.last_change if pod else verdict.time
+
+    def got_past_fault() -> bool:
+        failed = failed_replacements(at_fault, failed_at)
+        return not all(_same_faults(each, inventory, verdict, now) for each in failed)
+
+    if inventory.derived(("got past", at_fault.subject.key, verdict.time), got_past_fault):
+        return _withdraw(snapshot, pod, verdict, now)
+    for working in working_replacements(at_fault, failed_at):
+        # A fault that Kubernetes tries again in the same pod is judged afresh, with its own clock and its own proof.
+        if any(not (each.retried or each.will_restart) for each in _same_faults(working, inventory, verdict, now)):
+            repeating = snapshot_of(working, inventory)  # it runs only because of its other containers
         elif working.active and now - working.created < STEADY_AFTER:  # it may be about to fail as the first one did
             return Remaining(until=now + _LOOK_AGAIN)
         else:
@@ -100,11 +119,11 @@ def _if_replaced(
     return _unless_still_due(snapshot, repeating, verdict, scope, now) if repeating else None
 
 
-def _repeats_exit(diagnosis: Diagnosis, verdict: Verdict) -> bool:
-    """A fault that only another try can prove does not count here. Its pod is judged afresh, with its own proof."""
-    fault = (diagnosis.cause, diagnosis.container, diagnosis.exit_code)
-    is_certain = not (diagnosis.retried or diagnosis.restarted or diagnosis.may_be_stopped)
-    return is_certain and fault == (verdict.cause, verdict.container, verdict.exit_code)
+def _same_faults(replacement: Pod, inventory: Inventory, verdict: Verdict, now: datetime) -> list[Diagnosis]:
+    """The replacement's faults that carry on the episode for which the verdict was written."""
+    faults = [] if ran_well(replacement) else diagnose(snapshot_of(replacement, inventory), now)
+    of_verdict = (verdict.cause, verdict.container, verdict.exit_code)
+    return [each for each in faults if (each.cause, each.container, each.exit_code) == of_verdict]
 
 
 def _as_for_first_member(

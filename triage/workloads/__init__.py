@@ -15,6 +15,7 @@ from triage.workloads.kinds import KINDS, TYPED_KINDS, kind_of
 from triage.workloads.members import gang_members, is_active
 from triage.workloads.nodes import node_of, node_reads
 from triage.workloads.replacements import (
+    failed_replacements,
     much_later_pod,
     replaced_within,
     replacement_reads,

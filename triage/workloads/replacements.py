@@ -1,9 +1,9 @@
 """The pods that an owner has made in the place of one that failed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
-from triage.objects import Job, Pod
+from triage.objects import Job, OwnerReference, Pod
 from triage.workloads.inventory import Read
 from triage.workloads.job_pods import index_of, read_of_pods, read_of_pods_not_failed, spans
 from triage.workloads.snapshot import Snapshot
@@ -52,21 +52,38 @@ def _newest_of_each_index(pods: Iterable[Pod]) -> dict[int | None, Pod]:
 
 
 def working_replacements(snapshot: Snapshot, failed_at: datetime) -> Iterator[Pod]:
-    """Pods that the subject's controller made after that time for the same work, and that run or have succeeded."""
+    """The controller's later pods for the same work that have started, and are active or have succeeded."""
+    return _replacements(snapshot, failed_at, _works)
+
+
+def failed_replacements(snapshot: Snapshot, failed_at: datetime) -> Iterator[Pod]:
+    """The controller's later pods for the same work that have started and then failed."""
+    return _replacements(snapshot, failed_at, _started_and_failed)
+
+
+def _works(pod: Pod) -> bool:
+    """A pod between two runs of its containers counts, so that the answer does not depend on the moment of asking."""
+    return pod.status.phase == "Succeeded" or (pod.active and pod.has_started)
+
+
+def _started_and_failed(pod: Pod) -> bool:
+    return pod.status.phase == "Failed" and pod.has_started
+
+
+def _replacements(snapshot: Snapshot, failed_at: datetime, wanted: Callable[[Pod], bool]) -> Iterator[Pod]:
     subject, inventory = snapshot.subject, snapshot.inventory
     owner = subject.reference if isinstance(subject, Job) else subject.owner
     if owner is None or not (owner.controller or isinstance(subject, Job)):
         return
-    pods = inventory.derived(("working", snapshot.namespace, owner), lambda: _working(snapshot, owner.name, owner.uid))
+    pods = inventory.derived((wanted, snapshot.namespace, owner), lambda: [*filter(wanted, _pods_of(snapshot, owner))])
     pod, earliest = snapshot.pod, failed_at.replace(microsecond=0)
     later = (each for each in pods if each.created >= earliest and each.created > subject.created)
     yield from (each for each in later if pod is None or index_of(each) == index_of(pod))
 
 
-def _working(snapshot: Snapshot, owner_name: str, owner_uid: str) -> list[Pod]:
-    return [
+def _pods_of(snapshot: Snapshot, owner: OwnerReference) -> Iterator[Pod]:
+    return (
         pod
         for (namespace, _), pod in snapshot.inventory.all(Pod).items()
-        if namespace == snapshot.namespace and pod.owner and (pod.owner.name, pod.owner.uid) == (owner_name, owner_uid)
-        if pod.status.phase == "Succeeded" or (pod.active and any(each.state.running for each in pod.statuses))
-    ]
+        if namespace == snapshot.namespace and pod.owner and (pod.owner.name, pod.owner.uid) == (owner.name, owner.uid)
+    )

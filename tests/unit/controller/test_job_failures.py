@@ -136,3 +136,20 @@ def test_a_pod_that_replaces_none_does_not_take_over_the_clock_of_a_failure_that
 
     assert ns.get("Job", "train")["status"]["failed"] == 2
     assert_left_alone(ns, "Job", "train")
+
+
+@pytest.mark.parametrize("starts", [True, False])
+def test_an_old_failure_ends_nothing_while_its_replacement_is_between_two_runs(sim, ns, starts):
+    crashes = w.exits(1) | {"restartPolicy": "OnFailure"}
+    ns.create(w.job("train", w.exits(42), backoffLimit=1000))
+    sim.wait_for("the first failure", lambda: ns.get("Job", "train").get("status", {}).get("failed"))
+    ns.patch("Job", "train", {"spec": {"template": {"spec": crashes if starts else w.missing_secret()}}})
+    sim.run(400)
+
+    sim.start(on_exit(42))
+
+    if starts:
+        sim.run(300)
+        assert_left_alone(ns, "Job", "train")
+    else:
+        ended(ns, "train", "ExitCode")

@@ -98,6 +98,74 @@ def test_only_the_same_exit_keeps_the_verdict_when_a_replacement_has_a_running_h
     assert (condition(job, "Failed") or {}).get("reason") == cause
 
 
+def has_exited(pod):
+    """Whether the program of a pod that has no verdict has exited and does not run at this moment."""
+    status = pod["status"].get("containerStatuses", [{}])[0]
+    waiting = status.get("state", {}).get("waiting", {})
+    return not verdict(pod) and ("terminated" in status.get("state", {}) or waiting.get("reason") == "CrashLoopBackOff")
+
+
+@pytest.mark.parametrize("helper", [True, False])
+@pytest.mark.parametrize("restart_policy", ["OnFailure", "Never"])
+@pytest.mark.parametrize("runs_for", [5, 3600])
+def test_a_replacement_that_ran_well_has_its_own_time_after_an_exit(sim, ns, network, helper, restart_policy, runs_for):
+    def spec(script):
+        return w.pod_spec(w.container(script), restartPolicy=restart_policy)
+
+    running = sim.start(on("ExitCode", after="10m"))
+    network.after(writing_of("activeDeadlineSeconds"), running.kill)
+    ns.create(w.job("train", b.with_helper(spec("exit 1")), backoffLimit=1000))
+    sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")), 1500)
+    replacement = spec(f"sleep {runs_for}; exit 1")
+    ns.patch("Job", "train", {"spec": {"template": {"spec": b.with_helper(replacement) if helper else replacement}}})
+    earlier = {name_of(pod) for pod in ns.pods("train")}
+    sim.run(runs_for)
+    sim.wait_for("an exit", lambda: any(has_exited(p) for p in ns.pods("train") if name_of(p) not in earlier), 1500)
+
+    running.start()
+    sim.run(300)
+
+    if runs_for == 3600:
+        job = ns.get("Job", "train")
+        assert (verdict(job), condition(job, "FailureTarget")) == (None, None)
+    else:
+        sim.run(1200)
+        assert condition(ns.get("Job", "train"), "Failed")["reason"] == "ExitCode"
+
+
+def test_one_exit_of_a_replacement_that_is_restarted_does_not_keep_the_verdict(sim, ns, network):
+    def spec(script):
+        return b.with_helper(w.pod_spec(w.container(script), restartPolicy="OnFailure"))
+
+    sim.start(on("ExitCode", after="10m"))
+    with network.answer(writing_of("FailureTarget"), 403):
+        ns.create(w.job("train", spec("exit 1"), backoffLimit=1000))
+        sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")), timeout=1500)
+        ns.patch("Job", "train", {"spec": {"template": {"spec": spec("sleep 40; exit 1")}}})
+        sim.wait_for("the replacement's exit", lambda: any(map(has_exited, ns.pods("train"))))
+
+    sim.run(300)
+    assert not condition(ns.get("Job", "train"), "FailureTarget")
+    sim.run(900)
+    assert condition(ns.get("Job", "train"), "Failed")["reason"] == "ExitCode"
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_a_replacement_that_got_past_the_fault_spares_the_job_although_it_has_failed(sim, ns, network, mended):
+    running = sim.start(on(SECRET, after="5s"))
+    network.after(writing_of("activeDeadlineSeconds"), running.kill)
+    ns.create(w.job("train", waits_beside_a_helper(), backoffLimit=1000))
+    sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
+    ns.patch("Job", "train", {"spec": {"template": {"spec": w.exits(1) if mended else w.missing_secret()}}})
+    sim.run(200)
+    assert mended == all(pod["status"]["phase"] == "Failed" for pod in ns.pods("train"))
+
+    running.start()
+    sim.run(300)
+
+    assert (condition(ns.get("Job", "train"), "Failed") or {}).get("reason") == (None if mended else SECRET)
+
+
 @pytest.mark.parametrize("mode", ["Indexed", "NonIndexed"])
 def test_a_job_whose_pod_at_fault_has_succeeded_is_spared(sim, ns, network, mode):
     running = sim.start(on(SECRET, after="5s"))

@@ -50,7 +50,7 @@ def with_clocks(
     resumed = max((snapshot.job and snapshot.job.resumed_at) or EPOCH, clocks.resumed_at if clocks else EPOCH)
 
     def since(diagnosis: Diagnosis) -> datetime:
-        stored = _stored_clock(diagnosis, subject) if clocks is None or clocks.own is None else None
+        stored = stored_clock(diagnosis, subject) if clocks is None or clocks.own is None else None
         stored = stored if stored and stored >= resumed else None
         if clocks is None:
             return stored or min(max(diagnosis.began, subject.created, resumed), now)
@@ -112,7 +112,8 @@ def _prefix(diagnosis: Diagnosis) -> str:
     return f"container {printable(diagnosis.container, 63)}: " if diagnosis.container else ""
 
 
-def _stored_clock(diagnosis: Diagnosis, subject: Pod | Job) -> datetime | None:
+def stored_clock(diagnosis: Diagnosis, subject: Pod | Job) -> datetime | None:
+    """When the Diagnosed condition says that this fault began, if it may still be believed."""
     condition = subject.condition(DIAGNOSED)
     if not (condition and condition.last_transition_time and describes(condition, diagnosis)):
         return None

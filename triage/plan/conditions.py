@@ -7,6 +7,7 @@ from triage.diagnosis.episodes import DIAGNOSED, describes, diagnosed_condition,
 from triage.objects import Condition
 from triage.plan.model import Plan
 from triage.plan.protections import already_decided
+from triage.plan.verdict import verified_verdict
 from triage.workloads import Snapshot
 
 
@@ -14,7 +15,9 @@ def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Co
     """The condition to write, or None if the present one will do."""
     subject = snapshot.subject
     # A pod that is being deleted can look as if it had recovered.
-    if subject.finished or subject.deleting or snapshot.orphaned or already_decided(snapshot):
+    if subject.finished or subject.deleting or snapshot.orphaned:
+        return None
+    if already_decided(snapshot) and not _came_after_verdict(snapshot):
         return None
     present = subject.condition(DIAGNOSED)
     for plan in plans:
@@ -31,3 +34,10 @@ def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Co
     if present and plans:  # it has not recovered, but the condition names a fault that is over
         return diagnosed_condition(plans[0].diagnosis)
     return recovered_condition(now) if present else None
+
+
+def _came_after_verdict(snapshot: Snapshot) -> bool:
+    """A pod that a Job makes while its ending is held up needs a clock, since the verdict then rests on that pod."""
+    job, pod = snapshot.job, snapshot.pod
+    verdict = verified_verdict(job) if job and not job.decided else None
+    return bool(verdict and pod and pod.created > verdict.time)

@@ -123,14 +123,21 @@ def _with_replacement(plan: Plan, pod: Pod, now: datetime) -> Plan:
     """A failed pod stays around, and must not end a workload that has got past its failure."""
     if plan.decline:
         return plan
-    if working := next(working_replacements(plan.snapshot, pod.last_change), None):
+    replacements = working_replacements(plan.snapshot, pod.last_change)
+    if working := next((each for each in replacements if _has_run(each, plan.diagnosis.container)), None):
         why = f"pod {working.metadata.name} has taken its place and has run"
         return replace(plan, decline=Decline(why, Outcome.NONE, final=True))
-    if later := much_later_pod(plan.snapshot, pod):
+    if later := much_later_pod(plan.snapshot, pod.last_change):
         return replace(
             plan, decline=Decline(f"its Job has gone on, to pod {later.metadata.name}", Outcome.NONE, final=True)
         )
     return _reading(plan, *replacement_reads(plan.snapshot, now - pod.last_change))
+
+
+def _has_run(pod: Pod, at_fault: str | None) -> bool:
+    """Other containers that have finished, as init containers do, say nothing of the one at fault."""
+    ran = (each.state.running or (each.has_started and at_fault in (None, each.name)) for each in pod.statuses)
+    return pod.status.phase == "Succeeded" or any(ran)
 
 
 def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime, counts_from: datetime) -> Plan:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.diagnose import diagnose
-from triage.diagnosis.episodes import ran_well
+from triage.diagnosis.episodes import ran_well, stored_clock
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH, Condition, Object, Pod
 from triage.plan.model import Plan
@@ -28,6 +28,7 @@ from triage.workloads import (
     failed_replacements,
     gang_members,
     gang_of,
+    much_later_pod,
     read_of_pods,
     snapshot_of,
     working_replacements,
@@ -70,17 +71,17 @@ def is_untouched(pod: Pod) -> bool:
 
 
 def _unless_still_due(
-    snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
+    snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime, since: datetime = EPOCH
 ) -> Remaining | None:
+    """Without `since`, the rule's `after` is taken to have run out before the verdict was written."""
     if reads := at_fault.inventory.unanswered(read_of_events(at_fault)):
         return Remaining(reads=reads)
-    # The rule's `after` ran out before the verdict was written, so no clock is needed.
     same = [
-        replace(each, since=EPOCH)
+        replace(each, since=since)
         for each in diagnose(at_fault, now)
         if (each.cause, each.container) == (verdict.cause, verdict.container)
     ]
-    if same and now - verdict.time <= HELD_UP_AFTER:
+    if same and since == EPOCH and now - verdict.time <= HELD_UP_AFTER:
         return None if any(map(_still_shows, same)) else Remaining(until=now + _LOOK_AGAIN)
     plans = [
         with_proof(Plan(at_fault, each, match), match, now, EPOCH)
@@ -99,24 +100,30 @@ def _if_replaced(
     snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
 ) -> Remaining | None:
     """For a Job whose pod at fault has stopped."""
-    pod, inventory, repeating = at_fault.pod, at_fault.inventory, None
-    failed_at = pod.last_change if pod else verdict.time
-
-    def got_past_fault() -> bool:
-        failed = failed_replacements(at_fault, failed_at)
-        return not all(_same_faults(each, inventory, verdict, now) for each in failed)
-
-    if inventory.derived(("got past", at_fault.subject.key, verdict.time), got_past_fault):
+    pod, inventory, repeating, since = at_fault.pod, at_fault.inventory, None, EPOCH
+    failed_at, key = pod.last_change if pod else verdict.time, ("got past", at_fault.subject.key, verdict.time)
+    if inventory.derived(key, lambda: _got_past_fault(at_fault, failed_at, verdict, now)):
         return _withdraw(snapshot, pod, verdict, now)
     for working in working_replacements(at_fault, failed_at):
-        # A fault that Kubernetes tries again in the same pod is judged afresh, with its own clock and its own proof.
-        if any(not (each.retried or each.will_restart) for each in _same_faults(working, inventory, verdict, now)):
-            repeating = snapshot_of(working, inventory)  # it runs only because of its other containers
+        # A fault that only another try can prove does not count here. Its pod is judged afresh, with its own proof.
+        same = next((each for each in _same_faults(working, inventory, verdict, now) if not each.retried), None)
+        # A container that is restarted may yet recover, so it has the rule's `after` on its own clock.
+        if same and (began := stored_clock(same, working) if same.will_restart else EPOCH):
+            repeating, since = snapshot_of(working, inventory), began
         elif working.active and now - working.created < STEADY_AFTER:  # it may be about to fail as the first one did
             return Remaining(until=now + _LOOK_AGAIN)
         else:
             return _withdraw(snapshot, pod, verdict, now)
-    return _unless_still_due(snapshot, repeating, verdict, scope, now) if repeating else None
+    return _unless_still_due(snapshot, repeating, verdict, scope, now, since) if repeating else None
+
+
+def _got_past_fault(at_fault: Snapshot, failed_at: datetime, verdict: Verdict, now: datetime) -> bool:
+    """Whether the replacements that have failed, or a long gap that deleted ones have left, show a recovery."""
+    for failed in failed_replacements(at_fault, failed_at):
+        if not _same_faults(failed, at_fault.inventory, verdict, now):
+            return True
+        failed_at = max(failed_at, failed.last_change)
+    return much_later_pod(at_fault, failed_at) is not None
 
 
 def _same_faults(replacement: Pod, inventory: Inventory, verdict: Verdict, now: datetime) -> list[Diagnosis]:

@@ -37,14 +37,14 @@ def replacement_reads(snapshot: Snapshot, failed_for: timedelta) -> tuple[Read, 
     return snapshot.inventory.unanswered(read_of_pods(job) if could_be_much_later else read_of_pods_not_failed(job))
 
 
-def much_later_pod(snapshot: Snapshot, pod: Pod) -> Pod | None:
-    """A pod of the Job for the same work, made so long after this one failed that others have run in between."""
-    job, inventory = snapshot.job, snapshot.inventory
+def much_later_pod(snapshot: Snapshot, failed_at: datetime) -> Pod | None:
+    """A pod of the Job for the same work, made so long after a failure that others have run in between."""
+    job, pod, inventory = snapshot.job, snapshot.pod, snapshot.inventory
     if job is None:
         return None
     newest = inventory.derived(("newest", job.key), lambda: _newest_of_each_index(inventory.pods_of(job)))
-    found = newest.get(index_of(pod))
-    return found if found and found.created > pod.last_change + _LONGEST_BACK_OFF + _MARGIN else None
+    found = newest.get(index_of(pod)) if pod else max(newest.values(), key=lambda each: each.created, default=None)
+    return found if found and found.created > failed_at + _LONGEST_BACK_OFF + _MARGIN else None
 
 
 def _newest_of_each_index(pods: Iterable[Pod]) -> dict[int | None, Pod]:
@@ -52,7 +52,7 @@ def _newest_of_each_index(pods: Iterable[Pod]) -> dict[int | None, Pod]:
 
 
 def working_replacements(snapshot: Snapshot, failed_at: datetime) -> Iterator[Pod]:
-    """The controller's later pods for the same work that have started, and are active or have succeeded."""
+    """The controller's later pods for the same work that have started and have not failed."""
     return _replacements(snapshot, failed_at, _works)
 
 
@@ -62,8 +62,8 @@ def failed_replacements(snapshot: Snapshot, failed_at: datetime) -> Iterator[Pod
 
 
 def _works(pod: Pod) -> bool:
-    """A pod between two runs of its containers counts, so that the answer does not depend on the moment of asking."""
-    return pod.status.phase == "Succeeded" or (pod.active and pod.has_started)
+    """A pod that is being restarted or deleted counts, so that the answer does not depend on the moment of asking."""
+    return pod.status.phase == "Succeeded" or (pod.has_started and not pod.finished)
 
 
 def _started_and_failed(pod: Pod) -> bool:

@@ -153,3 +153,22 @@ def test_an_old_failure_ends_nothing_while_its_replacement_is_between_two_runs(s
         assert_left_alone(ns, "Job", "train")
     else:
         ended(ns, "train", "ExitCode")
+
+
+@pytest.mark.parametrize("at_fault", ["main", "init"])
+def test_a_replacements_finished_init_container_outdates_only_its_own_failure(sim, ns, at_fault):
+    ns.create(w.job("train", w.pod_spec(w.container("exit 42", name=at_fault)), backoffLimit=1000))
+    sim.wait_for("the first failure", lambda: ns.get("Job", "train").get("status", {}).get("failed"))
+    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy() | {"schedulerName": "none"}}}})
+    sim.run(40)
+    [replacement] = [pod for pod in ns.pods("train") if pod["status"]["phase"] == "Pending"]
+    done = {"name": "init", "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}
+    ns.patch("Pod", name_of(replacement), {"status": {"initContainerStatuses": [done]}}, status=True)
+
+    sim.start(on_exit(42))
+
+    if at_fault == "main":
+        ended(ns, "train", "ExitCode")
+    else:
+        sim.run(300)
+        assert_left_alone(ns, "Job", "train")

@@ -7,7 +7,7 @@ from testcluster.api import condition
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, writing_verdict
 from tests.e2e.outcomes import ended, only_pod, verdict
-from tests.unit.controller.scenario import SECRET, SKIP, TYPO, deny_deadlines, name_of, on, on_exit, writing_of
+from tests.unit.controller.scenario import SECRET, SKIP, TYPO, deny_deadlines, endings, name_of, on, on_exit, writing_of
 from tests.unit.simulation import builders as b
 
 
@@ -133,7 +133,7 @@ def test_a_replacement_that_ran_well_has_its_own_time_after_an_exit(sim, ns, net
         assert condition(ns.get("Job", "train"), "Failed")["reason"] == "ExitCode"
 
 
-def test_one_exit_of_a_replacement_that_is_restarted_does_not_keep_the_verdict(sim, ns, network):
+def test_one_exit_of_a_replacement_that_is_restarted_does_not_finish_the_ending(sim, ns, network):
     def spec(script):
         return b.with_helper(w.pod_spec(w.container(script), restartPolicy="OnFailure"))
 
@@ -164,6 +164,44 @@ def test_a_replacement_that_got_past_the_fault_spares_the_job_although_it_has_fa
     sim.run(300)
 
     assert (condition(ns.get("Job", "train"), "Failed") or {}).get("reason") == (None if mended else SECRET)
+
+
+@pytest.mark.parametrize("drained_for", [3, 200])
+@pytest.mark.parametrize("recovers", [True, False])
+def test_a_replacement_that_ran_well_spares_the_job_although_it_is_deleted(sim, ns, network, recovers, drained_for):
+    running = sim.start(on_exit(42))
+    network.after(writing_of("activeDeadlineSeconds"), running.kill)
+    ns.create(w.job("train", b.with_helper(w.exits(42)), backoffLimit=1000))
+    sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
+    replacement = b.with_helper(w.healthy(), stops_in=120) if recovers else w.exits(42)
+    ns.patch("Job", "train", {"spec": {"template": {"spec": replacement}}})
+    sim.run(3600)
+    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy() | {"schedulerName": "none"}}}})
+    for pod in ns.pods("train"):
+        if pod["status"]["phase"] == "Running":
+            sim.storage.delete(*sim.storage.address(pod), grace=120)
+    sim.run(drained_for)
+
+    running.start()
+    sim.run(60)
+
+    assert (condition(ns.get("Job", "train"), "FailureTarget") is None) == recovers
+    assert len(ns.events(reason="TriageWithdrawn")) == recovers
+
+
+@pytest.mark.parametrize("helper", [True, False])
+def test_a_crash_loop_whose_ending_is_denied_keeps_one_verdict_and_shows_as_unfinished(sim, ns, network, helper):
+    running = sim.start(on("ExitCode", after="2m"))
+    with network.answer(writing_of("FailureTarget"), 403):
+        spec = b.with_helper(w.exits(1)) if helper else w.exits(1)
+        ns.create(w.job("train", spec, restart_policy="OnFailure", backoffLimit=1000))
+        sim.run(1200)
+        assert (endings(running), running.metric("triage_unfinished_endings")) == (1, 1)
+
+    sim.run(600)
+
+    assert condition(ns.get("Job", "train"), "Failed")["reason"] == "ExitCode"
+    assert not ns.events(reason="TriageWithdrawn")
 
 
 @pytest.mark.parametrize("mode", ["Indexed", "NonIndexed"])

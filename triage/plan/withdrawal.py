@@ -100,15 +100,17 @@ def _if_replaced(
     snapshot: Snapshot, at_fault: Snapshot, verdict: Verdict, scope: Scope, now: datetime
 ) -> Remaining | None:
     """For a Job whose pod at fault has stopped."""
-    pod, inventory, repeating, since = at_fault.pod, at_fault.inventory, None, EPOCH
-    failed_at, key = pod.last_change if pod else verdict.time, ("got past", at_fault.subject.key, verdict.time)
+    pod, inventory = at_fault.pod, at_fault.inventory
+    failed_at = pod.last_change if pod else verdict.time
+    key = ("got past", at_fault.subject.key, verdict.time)
     if inventory.derived(key, lambda: _got_past_fault(at_fault, failed_at, verdict, now)):
         return _withdraw(snapshot, pod, verdict, now)
+    repeating, since = None, EPOCH
     for working in working_replacements(at_fault, failed_at):
+        fault = _same_fault(working, inventory, verdict, now)
         # A fault that only another try can prove does not count here. Its pod is judged afresh, with its own proof.
-        same = next((each for each in _same_faults(working, inventory, verdict, now) if not each.retried), None)
         # A container that is restarted may yet recover, so it has the rule's `after` on its own clock.
-        if same and (began := stored_clock(same, working) if same.will_restart else EPOCH):
+        if fault and not fault.retried and (began := stored_clock(fault, working) if fault.will_restart else EPOCH):
             repeating, since = snapshot_of(working, inventory), began
         elif working.active and now - working.created < STEADY_AFTER:  # it may be about to fail as the first one did
             return Remaining(until=now + _LOOK_AGAIN)
@@ -120,17 +122,17 @@ def _if_replaced(
 def _got_past_fault(at_fault: Snapshot, failed_at: datetime, verdict: Verdict, now: datetime) -> bool:
     """Whether the replacements that have failed, or a long gap that deleted ones have left, show a recovery."""
     for failed in failed_replacements(at_fault, failed_at):
-        if not _same_faults(failed, at_fault.inventory, verdict, now):
+        if not _same_fault(failed, at_fault.inventory, verdict, now):
             return True
         failed_at = max(failed_at, failed.last_change)
     return much_later_pod(at_fault, failed_at) is not None
 
 
-def _same_faults(replacement: Pod, inventory: Inventory, verdict: Verdict, now: datetime) -> list[Diagnosis]:
-    """The replacement's faults that carry on the episode for which the verdict was written."""
+def _same_fault(replacement: Pod, inventory: Inventory, verdict: Verdict, now: datetime) -> Diagnosis | None:
+    """The replacement's fault that carries on the episode for which the verdict was written."""
     faults = [] if ran_well(replacement) else diagnose(snapshot_of(replacement, inventory), now)
     of_verdict = (verdict.cause, verdict.container, verdict.exit_code)
-    return [each for each in faults if (each.cause, each.container, each.exit_code) == of_verdict]
+    return next((each for each in faults if (each.cause, each.container, each.exit_code) == of_verdict), None)
 
 
 def _as_for_first_member(

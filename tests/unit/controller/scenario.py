@@ -29,6 +29,11 @@ def on_exit(code, action="FailJob", **fields):
     return {"match": {"exitCodes": {"operator": "In", "values": [code]}}, "action": action, **fields}
 
 
+def set_template(ns, job, spec):
+    """The simulated API server lets a Job's template change, which stands for a program whose next run differs."""
+    ns.patch("Job", job, {"spec": {"template": {"spec": spec}}})
+
+
 def name_of(obj):
     return obj["metadata"]["name"]
 

@@ -6,16 +6,15 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, ended
-from tests.unit.controller.scenario import name_of, on, on_exit, time_of
+from tests.unit.controller.scenario import name_of, on, on_exit, set_template, time_of
 
 RULE = on("ExitCode", after="40s")
 
 
 def fail_once(sim, ns, name="train", then=None, **job_fields):
-    """The simulated API server lets a Job's template change, which stands for a program that works the second time."""
     ns.create(w.job(name, w.exits(1), **job_fields))
     sim.wait_for("the first failure", lambda: ns.get("Job", name).get("status", {}).get("failed"))
-    ns.patch("Job", name, {"spec": {"template": {"spec": then or w.healthy()}}})
+    set_template(ns, name, then or w.healthy())
 
 
 @pytest.mark.parametrize("restart_at", [None, 5, 20, 60])
@@ -84,7 +83,7 @@ def test_the_other_failed_pods_are_read_only_for_a_failure_that_they_could_outda
     sim.start(on_exit(42))
     ns.create(w.job("train", w.exits(42), backoffLimit=1000))
     assert_one_event(ns, "train", "TriageHeld")
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.exits(1)}}})
+    set_template(ns, "train", w.exits(1))
     sim.run(held_for)
 
     ns.delete("TriagePolicy", "pause")
@@ -130,7 +129,7 @@ def test_a_pod_that_replaces_none_does_not_take_over_the_clock_of_a_failure_that
     sim.run(200)
     ns.patch("Job", "train", {"spec": {"parallelism": 2, "template": {"spec": w.exits(1)}}})
     sim.run(0.5)
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
+    set_template(ns, "train", w.healthy())
 
     sim.run(200)
 
@@ -143,7 +142,7 @@ def test_an_old_failure_ends_nothing_while_its_replacement_is_between_two_runs(s
     crashes = w.exits(1) | {"restartPolicy": "OnFailure"}
     ns.create(w.job("train", w.exits(42), backoffLimit=1000))
     sim.wait_for("the first failure", lambda: ns.get("Job", "train").get("status", {}).get("failed"))
-    ns.patch("Job", "train", {"spec": {"template": {"spec": crashes if starts else w.missing_secret()}}})
+    set_template(ns, "train", crashes if starts else w.missing_secret())
     sim.run(400)
 
     sim.start(on_exit(42))
@@ -159,7 +158,7 @@ def test_an_old_failure_ends_nothing_while_its_replacement_is_between_two_runs(s
 def test_a_replacements_finished_init_container_outdates_only_its_own_failure(sim, ns, at_fault):
     ns.create(w.job("train", w.pod_spec(w.container("exit 42", name=at_fault)), backoffLimit=1000))
     sim.wait_for("the first failure", lambda: ns.get("Job", "train").get("status", {}).get("failed"))
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy() | {"schedulerName": "none"}}}})
+    set_template(ns, "train", w.healthy() | {"schedulerName": "none"})
     sim.run(40)
     [replacement] = [pod for pod in ns.pods("train") if pod["status"]["phase"] == "Pending"]
     done = {"name": "init", "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}}

@@ -7,7 +7,18 @@ from testcluster.api import condition
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, writing_verdict
 from tests.e2e.outcomes import ended, only_pod, verdict
-from tests.unit.controller.scenario import SECRET, SKIP, TYPO, deny_deadlines, endings, name_of, on, on_exit, writing_of
+from tests.unit.controller.scenario import (
+    SECRET,
+    SKIP,
+    TYPO,
+    deny_deadlines,
+    endings,
+    name_of,
+    on,
+    on_exit,
+    set_template,
+    writing_of,
+)
 from tests.unit.simulation import builders as b
 
 
@@ -60,7 +71,7 @@ def test_a_job_whose_replacement_works_while_its_failure_is_denied_is_spared(sim
     with network.answer(writing_of("FailureTarget"), 403):
         ns.create(w.job("train", b.with_helper(w.exits(42))))
         sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
-        ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
+        set_template(ns, "train", w.healthy())
         assert_one_event(ns, "train", "TriageWithdrawn")
 
     sim.run(900)
@@ -86,7 +97,7 @@ def test_only_the_same_exit_keeps_the_verdict_when_a_replacement_has_a_running_h
     network.after(writing_of("activeDeadlineSeconds"), running.kill)
     ns.create(w.job("train", b.with_helper(first)))
     written = sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
-    ns.patch("Job", "train", {"spec": {"template": {"spec": b.with_helper(replacement)}}})
+    set_template(ns, "train", b.with_helper(replacement))
     sim.run(300)
     assert sorted(pod["status"]["phase"] == "Failed" for pod in ns.pods("train")) == [False, True]
 
@@ -117,7 +128,7 @@ def test_a_replacement_that_ran_well_has_its_own_time_after_an_exit(sim, ns, net
     ns.create(w.job("train", b.with_helper(spec("exit 1")), backoffLimit=1000))
     sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")), 1500)
     replacement = spec(f"sleep {runs_for}; exit 1")
-    ns.patch("Job", "train", {"spec": {"template": {"spec": b.with_helper(replacement) if helper else replacement}}})
+    set_template(ns, "train", b.with_helper(replacement) if helper else replacement)
     earlier = {name_of(pod) for pod in ns.pods("train")}
     sim.run(runs_for)
     sim.wait_for("an exit", lambda: any(has_exited(p) for p in ns.pods("train") if name_of(p) not in earlier), 1500)
@@ -141,7 +152,7 @@ def test_one_exit_of_a_replacement_that_is_restarted_does_not_finish_the_ending(
     with network.answer(writing_of("FailureTarget"), 403):
         ns.create(w.job("train", spec("exit 1"), backoffLimit=1000))
         sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")), timeout=1500)
-        ns.patch("Job", "train", {"spec": {"template": {"spec": spec("sleep 40; exit 1")}}})
+        set_template(ns, "train", spec("sleep 40; exit 1"))
         sim.wait_for("the replacement's exit", lambda: any(map(has_exited, ns.pods("train"))))
 
     sim.run(300)
@@ -156,7 +167,7 @@ def test_a_replacement_that_got_past_the_fault_spares_the_job_although_it_has_fa
     network.after(writing_of("activeDeadlineSeconds"), running.kill)
     ns.create(w.job("train", waits_beside_a_helper(), backoffLimit=1000))
     sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.exits(1) if mended else w.missing_secret()}}})
+    set_template(ns, "train", w.exits(1) if mended else w.missing_secret())
     sim.run(200)
     assert mended == all(pod["status"]["phase"] == "Failed" for pod in ns.pods("train"))
 
@@ -174,9 +185,9 @@ def test_a_replacement_that_ran_well_spares_the_job_although_it_is_deleted(sim, 
     ns.create(w.job("train", b.with_helper(w.exits(42)), backoffLimit=1000))
     sim.wait_for("the verdict", lambda: verdict(ns.get("Job", "train")))
     replacement = b.with_helper(w.healthy(), stops_in=120) if recovers else w.exits(42)
-    ns.patch("Job", "train", {"spec": {"template": {"spec": replacement}}})
+    set_template(ns, "train", replacement)
     sim.run(3600)
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy() | {"schedulerName": "none"}}}})
+    set_template(ns, "train", w.healthy() | {"schedulerName": "none"})
     for pod in ns.pods("train"):
         if pod["status"]["phase"] == "Running":
             sim.storage.delete(*sim.storage.address(pod), grace=120)

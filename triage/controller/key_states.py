@@ -59,14 +59,16 @@ class KeyStates:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
         state, subject = self[key], snapshot.subject
         diagnoses = [plan.diagnosis for plan in plans if plan.decides]
+        # A finished Job is forgotten with its pods. A pod that then changes comes back, and has been counted before.
+        countable = [] if subject.finished and snapshot.orphaned else diagnoses
         if self._gate.leading():
-            self._count(state, snapshot, diagnoses, now)
+            self._count(state, snapshot, countable, now)
         # If a verdict is withdrawn, the clock goes on from the Diagnosed condition.
         has_verdict = not plans and verified_verdict(subject)
         state.clocks = None if has_verdict else tuple((_shared(each.episode), each.since) for each in diagnoses)
         if not has_verdict:
             self.set_unfinished(key, unfinished=False)
-        state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in diagnoses))
+        state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in countable))
         for each in diagnoses:
             if each.by_new_pod and snapshot.job and snapshot.pod:
                 clock = JobClock(each.since, min(snapshot.pod.last_change, now))

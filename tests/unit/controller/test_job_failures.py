@@ -171,3 +171,16 @@ def test_a_replacements_finished_init_container_outdates_only_its_own_failure(si
     else:
         sim.run(300)
         assert_left_alone(ns, "Job", "train")
+
+
+def test_a_failure_is_counted_once_although_its_pod_changes_after_the_job_has_failed(sim, ns):
+    running = sim.start(on_exit(42))
+    ns.create(w.job("train", w.exits(42)))
+    ended(ns, "train", "ExitCode")
+    sim.run(60)
+
+    [pod] = ns.pods("train")
+    ns.annotate("Pod", name_of(pod), {"seen": "yes"})
+    sim.run(60)
+
+    assert running.metric("triage_diagnoses_total") == 1

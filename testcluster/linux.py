@@ -17,6 +17,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG = 1
 _SIOCSIFFLAGS = 0x8914
 _IFF_UP = 1
+_port_holders: list[socket.socket] = []
 
 
 def unshare_command(isolation: Isolation) -> list[str]:
@@ -65,6 +66,10 @@ def die_with_parent() -> None:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
+    """Each port stays bound, so that Linux gives it to no other test. A server with SO_REUSEADDR can still take it."""
+    holders = [socket.socket() for _ in range(count)]
+    for holder in holders:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+    _port_holders.extend(holders)
+    return [holder.getsockname()[1] for holder in holders]

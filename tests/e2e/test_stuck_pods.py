@@ -202,8 +202,10 @@ def test_a_command_that_does_not_exist_ends_the_job_when_it_fails_again(ns, cont
 
     ended(ns, "train", "BadCommand")
 
-    failures = [event for event in ns.events(reason="Failed") if "/absent" in event["message"]]
-    assert sum(event["count"] for event in failures) >= 2
+    def failures():
+        return sum(event["count"] for event in ns.events(reason="Failed") if "/absent" in event["message"])
+
+    ns.wait_for("the Events of two failed tries", lambda: failures() >= 2)
 
 
 def test_a_missing_claim_ends_the_job_and_an_unbound_one_only_waits(ns, controller):

@@ -94,7 +94,7 @@ def test_only_an_applied_change_to_the_pod_template_supersedes_a_run(ns, control
     apply(ns, [cron_job(name, edit) for name, edit in edits.items()], *flags)
 
     for name in CHANGES:
-        ended(ns, jobs[name], CAUSE, timeout=90)
+        ended(ns, jobs[name], CAUSE)
     assert_still_current(ns, [jobs[name] for name in OTHER_EDITS])
 
 
@@ -120,5 +120,5 @@ def test_what_a_webhook_adds_or_rewrites_is_no_change(ns, controller):
     apply(ns, [cron_job(name, edit) for name, edit in edits.items()])
 
     for name in changes:
-        ended(ns, jobs[name], CAUSE, timeout=90)
+        ended(ns, jobs[name], CAUSE)
     assert_still_current(ns, [jobs[name] for name in OTHER_EDITS])

@@ -43,6 +43,7 @@ def test_a_broken_network_ends_a_job_after_five_silent_minutes_but_a_slow_pull_d
     spare_node.mend_network()
     ns.wait_for_phase("bare", "Failed")
     ns.create(w.pod("control", spare_node.place(w.succeeds())))
+    ns.wait_for_phase("control", "Succeeded")
     ns.wait_for("the control's Started event", lambda: ns.events("control", reason="Started"))
     started = {event["involvedObject"]["name"] for event in ns.events(reason="Started")}
     assert not started & {given["pod"], "bare"}

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 WORKERS ?= 14
 SCALE ?= 1
+ENGINES ?= airflow dagster prefect spark
 
 BIN := .venv/bin
 VENV := .venv/.installed
@@ -13,7 +14,7 @@ BENCH := $(BIN)/python -m testcluster run --no-node \
 # Without root and apt, the tests that need Prometheus or the image are skipped.
 HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
-.PHONY: help test test-unit test-e2e test-exclusive lint generate demo soak bench prometheus test-image
+.PHONY: help test test-unit test-e2e test-exclusive test-engines lint generate demo soak bench prometheus test-image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -32,6 +33,17 @@ test-e2e: $(VENV) prometheus ## Run the tests that share a cluster
 
 test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, one at a time
 	$(THREE_NODES) $(BIN)/pytest tests/exclusive
+
+# Spark's client cannot list through a watch on the test cluster's etcd.
+test-engines: $(VENV) $(ENGINES:%=.engines/%/.installed) ## Run real engines against the controller (ENGINES=)
+	$(BIN)/python -m testcluster run --api-server-flags=--feature-gates=WatchList=false $(CLUSTER_FLAGS) -- \
+		$(BIN)/pytest $(ENGINES:%=tests/engines/%) -n 4 --dist worksteal
+
+.engines/%/.installed: tests/engines/%/requirements.txt
+	@echo "Installing $* into $(@D)"
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
 
 prometheus: $(VENV)
 	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node --with prometheus)

@@ -123,7 +123,7 @@ class Executor:
                 failure = error
                 continue
             with suppress(ApiError):
-                if not await self._take(rest, inventory):
+                if not (await self._take(rest, inventory) or first.more_to_come):
                     self._done[_key(first.snapshot.subject, first.verdict)] = _done(first.verdict)
         return failure
 
@@ -155,6 +155,9 @@ class Executor:
             if step.instead:
                 return await self._write(step.instead, take)
             if step.optional:
+                if step.if_denied:
+                    with suppress(KubeError):
+                        await self._notifier.send(notice_of_unfinished(step.snapshot, step.verdict, step.if_denied))
                 return step.target
             with suppress(KubeError):
                 await self._notifier.send(notice_of_denial(step.snapshot, step.verdict, str(error)))

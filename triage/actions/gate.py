@@ -71,6 +71,8 @@ class Gate:
             return await self._writer.delete(step.target, force=step.write is Write.FORCE_DELETE)
         if step.write is Write.DEADLINE:
             return await self._writer.set_deadline(step.target)
+        if step.write is Write.MERGE:
+            return await self._writer.merge(step.target, step.patch, step.annotations)
         return await self._writer.patch(step.target, step.conditions, step.annotations, step.status)
 
     async def set_diagnosed(self, obj: Pod | Job, condition: Condition) -> None:

@@ -19,7 +19,7 @@ class Writer:
         self._client, self._guard = client, guard
 
     async def patch(
-        self, obj: T, conditions: Sequence[Condition], annotations: Mapping[str, str | None], fields: Mapping[str, str]
+        self, obj: T, conditions: Sequence[Condition], annotations: Mapping[str, str | None], fields: Mapping[str, Any]
     ) -> T:
         """Add or replace conditions by type. For a pod or Job, the annotations land in the very same write."""
         status: dict[str, Any] = dict(fields) | ({"conditions": conditions} if conditions else {})
@@ -32,6 +32,10 @@ class Writer:
         types = {condition.type for condition in conditions}
         kept = [each for each in current.get("status", {}).get("conditions", ()) if each["type"] not in types]
         return await self._patch(obj, "status", {"status": status | {"conditions": [*kept, *conditions]}}, {})
+
+    async def merge(self, obj: T, patch: Mapping[str, Any], annotations: Mapping[str, str | None]) -> T:
+        """The patch holds a spec or a status, never both."""
+        return await self._patch(obj, "status" if "status" in patch else None, dict(patch), annotations)
 
     async def set_deadline(self, pod: T) -> T:
         return await self._patch(pod, None, {"spec": {"activeDeadlineSeconds": 1}}, {})

@@ -1,4 +1,4 @@
-"""Writes a notice as a Warning Event on the workload's top owner."""
+"""Writes a notice as an Event on the workload's top owner, and an ending also on a pod that an engine follows."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -9,7 +9,9 @@ from triage.kube.client import Client
 from triage.kube.errors import ChangedError
 from triage.kube.resources import EVENTS
 from triage.notices.notice import Notice, Result
+from triage.objects import OwnerReference
 from triage.plan import ENDED_REASON
+from triage.workloads import is_followed
 
 _REASONS = {
     Result.ENDED: ENDED_REASON,
@@ -31,11 +33,16 @@ class EventSink:
     async def send(self, notice: Notice) -> bool:
         if notice.result not in _REASONS:
             return True
-        namespace, owner = notice.snapshot.namespace, notice.snapshot.top_owner
-        now = datetime.now(UTC).replace(microsecond=0)
+        pod, owner = notice.snapshot.pod, notice.snapshot.top_owner
+        if notice.result is Result.ENDED and pod and pod.reference != owner and is_followed(pod.metadata):
+            await self._create(f"{notice.name}.pod", pod.reference, notice)
+        return await self._create(notice.name, owner, notice)
+
+    async def _create(self, name: str, owner: OwnerReference, notice: Notice) -> bool:
+        namespace, now = notice.snapshot.namespace, datetime.now(UTC).replace(microsecond=0)
         about = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name, "uid": owner.uid}
         event = {
-            "metadata": {"name": notice.name},
+            "metadata": {"name": name},
             "involvedObject": about | {"namespace": namespace},
             "type": "Warning",
             "reason": _REASONS[notice.result],

@@ -11,7 +11,7 @@ NATIVE_CONDITIONS = {
     Category.INFRASTRUCTURE: "InfrastructureIssue",
     Category.CONTAINER: "FatalExit",
 }
-_KILLED = 137  # what the kubelet reports for a container that had not exited when its pod was deleted
+KILLED = 137  # what the kubelet reports for a container that had not exited when its pod was deleted
 
 
 def is_ignored(job: Job, pod: Pod) -> bool:
@@ -23,7 +23,7 @@ def is_ignored(job: Job, pod: Pod) -> bool:
 def _would_match(rule: PodFailureRule, pod: Pod) -> bool:
     if codes := rule.on_exit_codes:
         exits = [
-            status.state.terminated.exit_code if status.state.terminated else _KILLED
+            status.state.terminated.exit_code if status.state.terminated else KILLED
             for status in pod.statuses
             if codes.container_name in ("", status.name)
         ]

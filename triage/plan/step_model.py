@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import Enum, auto
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from triage.workloads import Read, Snapshot
 class Write(Enum):
     PATCH = auto()  # the step's conditions, annotations and status fields
     DEADLINE = auto()  # the kubelet then stops the pod and marks it Failed, which keeps the pod and its logs
+    MERGE = auto()  # the step's patch, with its annotations
     DELETE = auto()
     FORCE_DELETE = auto()  # with no grace period, so that nothing waits for the kubelet
     NOTICE = auto()  # tell the owner of the ending
@@ -27,9 +29,12 @@ class Step(Struct, frozen=True):
     write: Write = Write.PATCH
     conditions: Sequence[Condition] = ()
     annotations: Mapping[str, str | None] = {}  # None removes one
-    status: Mapping[str, str] = {}
+    status: Mapping[str, Any] = {}
+    patch: Mapping[str, Any] = {}
     instead: "Step | None" = None  # the way on if the cluster denies this write
     optional: bool = False  # the ending goes on without it if the cluster denies it
+    if_denied: str = ""  # what the owner is then told, if anything
+    more_to_come: bool = False  # on the first step for a member of a gang: its own reconcile takes the last ones
 
 
 class Remaining(Struct):

@@ -15,18 +15,29 @@ from triage.plan.model import Plan
 from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
 from triage.plan.protections import already_decided, group_protection, job_protection, protection
 from triage.plan.step_model import Remaining, Step, Write
-from triage.plan.unfinished import unfinished_steps
+from triage.plan.stopping import condition_of, failure_target, stop_pod, use_up_backoff_limit
+from triage.plan.unfinished import EXPIRED_WITHIN, unfinished_steps
 from triage.plan.verdict import ANNOTATION, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
 from triage.plan.withdrawal import HELD_UP_AFTER, is_untouched, withdrawal_steps
 from triage.policy.library import Scope
 from triage.policy.model import Action
-from triage.workloads import Gang, JobGroup, Snapshot, gang_members, has_succeeded, is_active, success_reads
+from triage.workloads import (
+    Gang,
+    JobGroup,
+    Read,
+    Snapshot,
+    gang_members,
+    has_succeeded,
+    is_active,
+    is_followed,
+    read_of_pods_not_failed,
+    success_reads,
+)
 
 # We wait for the pod at fault to stop before failing its Job, which would delete it and its logs. The wait is its
 # grace period, up to the first of these, plus the second.
 LONGEST_GRACE = timedelta(minutes=5)
 STOP_MARGIN = timedelta(seconds=30)
-_JOB_HELD_UP_AFTER = LONGEST_GRACE + STOP_MARGIN + HELD_UP_AFTER
 _JOB_STATUS_LAGS = timedelta(seconds=2)
 
 
@@ -44,7 +55,7 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
         return None
     conditions = [diagnosed_condition(plan.diagnosis)] if target is snapshot.subject else []
     if target is snapshot.pod and (native := NATIVE_CONDITIONS.get(plan.diagnosis.category)):
-        conditions.append(_condition(native, verdict.cause, verdict, now))
+        conditions.append(condition_of(native, verdict.cause, verdict, now))
     # A pod that cannot be written to must not keep its Job from failing, although its logs then go.
     job = snapshot.job if target is snapshot.pod and ending.effect is not Action.FAIL_POD else None
     or_else = _verdict_step(snapshot, verdict, job) if job else None
@@ -75,7 +86,8 @@ def is_held_up(snapshot: Snapshot, verdict: Verdict, now: datetime) -> bool:
     """Whether the step that would stop the workload is overdue, since it is denied or waits for new proof."""
     job, pod, age = snapshot.job, snapshot.pod, now - verdict.time
     if job and verdict.action is not Action.FAIL_POD:
-        return not job.decided and job.status.start_time == verdict.job_started and age > _JOB_HELD_UP_AFTER
+        overdue = age > LONGEST_GRACE + _stop_margin(snapshot) + HELD_UP_AFTER
+        return not job.decided and job.status.start_time == verdict.job_started and overdue
     return pod is not None and is_untouched(pod) and age > HELD_UP_AFTER
 
 
@@ -108,35 +120,58 @@ def _own_steps(
     fail_group = []
     ends_group = verdict.action is Action.FAIL_JOB_SET and on_job
     if ends_group and job and group and not group.finished and not group_protection(group, snapshot.attempt):
-        failed = [_condition("Failed", verdict.cause, verdict, now)]
+        failed = [condition_of("Failed", verdict.cause, verdict, now)]
         fail_group = [Step(snapshot, verdict, group, conditions=failed, status=group.FAILED_STATUS)]
         if group.state.may_restart:  # it must fail before a failed Job can restart it
             steps.before, fail_group = steps.before + fail_group, []
     if _is_underway(snapshot, verdict, pod, now):
         steps.before.append(Step(snapshot, verdict, snapshot.subject, Write.NOTICE))
-    steps.after += _stop(snapshot, verdict, pod) if pod and pod.active else []
+    steps.after += stop_pod(snapshot, verdict, pod) if pod and pod.active else []
     if not (job and on_job):
         return steps
 
     asked = max(0, pod.spec.termination_grace_period_seconds) if pod else 0
     grace = timedelta(seconds=min(asked, LONGEST_GRACE.seconds))
-    limit = since + grace + STOP_MARGIN
+    limit = since + grace + _stop_margin(snapshot)
     if not job.decided:
-        if pod and pod.active and not _could_complete(job) and now < limit:
+        others, unread = _other_followed_pods(snapshot, job, verdict) if now < limit else ([], ())
+        # The Job's failure deletes those that cannot be stopped.
+        stops = (step for other in others for step in stop_pod(snapshot, verdict, other))
+        steps.after += (replace(step, instead=None, optional=True) for step in stops)
+        if unread:
+            steps.after, steps.reads = [], unread
+        elif (others or (pod and pod.active)) and not _could_complete(job) and now < limit:
             steps.until = limit
         elif reads := success_reads(snapshot):
             steps.reads = reads
         elif has_succeeded(snapshot):
             steps.until = now + _JOB_STATUS_LAGS
         else:
-            steps.after.append(Step(snapshot, verdict, job, conditions=[_failure_target(snapshot, verdict, now)]))
+            steps.after.append(Step(snapshot, verdict, job, conditions=[failure_target(snapshot, verdict, now)]))
     if steps.reads or steps.until:
         return steps
+    steps.after += use_up_backoff_limit(snapshot, verdict, job)
     if fail_group and not job.finished and now < limit:
         steps.until = limit  # a finished group deletes the Jobs that are still active, and their logs with them
     else:
         steps.after += fail_group
     return steps
+
+
+def _stop_margin(snapshot: Snapshot) -> timedelta:
+    """An engine that follows the pod is worth waiting for a kubelet that is busy with a volume."""
+    return EXPIRED_WITHIN if is_followed(snapshot.pod_metadata) else STOP_MARGIN
+
+
+def _other_followed_pods(snapshot: Snapshot, job: Job, verdict: Verdict) -> tuple[list[Pod], tuple[Read, ...]]:
+    """An engine may wait on any pod of its Job, so all are stopped before the Job's failure can delete them."""
+    could_succeed = _could_complete(job) or job.spec.success_policy.rules
+    has_others = job.spec.parallelism > 1 or verdict.action is Action.FAIL_GANG
+    if not (is_followed(snapshot.pod_metadata) and has_others) or could_succeed or snapshot.group:
+        return [], ()
+    others = (pod for pod in snapshot.inventory.pods_of(job) if pod.metadata.uid != verdict.uid)
+    unread = snapshot.inventory.unanswered(read_of_pods_not_failed(job))
+    return [pod for pod in others if pod.active and pod.created <= verdict.time], unread
 
 
 def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime) -> Remaining:
@@ -147,7 +182,7 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
         # A driver would replace its executors, so they are left alone until it has been stopped.
         is_driver = gang.is_driver(member.subject)
         if is_driver and pod and verified_verdict(pod) == own:
-            steps.before += _stop(member, own, pod)
+            steps.before += stop_pod(member, own, pod)
         # The rule's ownerKinds were checked for every member before the ending began.
         spared = protection(member, member.owner_kinds, protected) or _is_later_attempt(member, snapshot)
         if target.key in seen or spared or already_decided(member):
@@ -163,6 +198,7 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
             rest = _own_steps(member, own, None if member.job else pod, bool(member.job), now, now)
             copied = member.group and member.group.key in seen  # the group's first Job has put the verdict on it
             before = [step for step in rest.before if not (copied and step.target is member.group)]
+            first = replace(first, more_to_come=bool(rest.reads or rest.until))
             all_steps = [first, *before, *([] if _fails_at_once(member, own, target) else rest.after)]
             if is_driver:
                 steps.before += all_steps
@@ -173,12 +209,12 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
 
 
 def first_target(snapshot: Snapshot, effect: Action) -> Pod | Job | None:
-    """The pod is stopped before its Job is failed only where that keeps logs, and cannot change the result."""
+    """The pod is stopped before its Job is failed only where that keeps logs or serves an engine, and risks nothing."""
     pod, job = snapshot.pod if snapshot.pod and snapshot.pod.active else None, snapshot.job
     if job is None or effect is Action.FAIL_POD:
         return pod
     risky = _could_complete(job) or (snapshot.group and _could_restart_wrongly(snapshot.group, job, effect))
-    return pod if pod and pod.has_started and not risky else job
+    return pod if pod and (pod.has_started or is_followed(pod.metadata)) and not risky else job
 
 
 def _could_complete(job: Job) -> bool:
@@ -215,7 +251,7 @@ def _verdict_step(
     snapshot: Snapshot, verdict: Verdict, target: Pod | Job, *conditions: Condition, or_else: Step | None = None
 ) -> Step:
     """An object's annotations may be near their limit of 256 KiB, while its conditions have none."""
-    failure = [_failure_target(snapshot, verdict, verdict.time)] if _fails_at_once(snapshot, verdict, target) else []
+    failure = [failure_target(snapshot, verdict, verdict.time)] if _fails_at_once(snapshot, verdict, target) else []
     whole = [verdict.condition(whole=True), *conditions, *failure]
     in_condition = Step(snapshot, verdict, target, conditions=whole, instead=or_else)
     written, annotations = [verdict.condition(), *conditions, *failure], {ANNOTATION: verdict.text}
@@ -224,7 +260,8 @@ def _verdict_step(
 
 def _fails_at_once(snapshot: Snapshot, verdict: Verdict, target: Pod | Job) -> bool:
     """Where no step has to come between, a Job's verdict and its failure are one write, and cannot be half done."""
-    return target is snapshot.job and not (snapshot.group or verdict.gang or verified_verdict(snapshot.subject))
+    between = snapshot.group or verdict.gang or verified_verdict(snapshot.subject) or is_followed(snapshot.pod_metadata)
+    return target is snapshot.job and not between
 
 
 def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:
@@ -232,39 +269,3 @@ def _copy(snapshot: Snapshot, verdict: Verdict, owner: Object) -> list[Step]:
     written = written_verdict(owner)
     is_newer = written is None or written.time < verdict.time
     return [Step(snapshot, verdict, owner, annotations={ANNOTATION: verdict.text}, optional=True)] if is_newer else []
-
-
-def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
-    """Only the kubelet can promise that nothing runs later, so a pod that has a node is never marked Failed."""
-    job, delete = snapshot.job, Step(snapshot, verdict, pod, Write.DELETE)
-    if pod.controller(Job) and not pod.has_started:  # this is quicker than a deadline, and loses no logs
-        return [replace(delete, instead=_fail_job_instead(snapshot, verdict))]
-    if not pod.spec.node_name:
-        status = {"phase": "Failed", "reason": verdict.cause, "message": verdict.message}
-        return [Step(snapshot, verdict, pod, status=status)]
-    # A full quota with the scope Terminating denies a deadline. Only a Job's failure is worth the loss of logs.
-    may_delete = not pod.has_started or (job and verdict.action is not Action.FAIL_POD)
-    instead = _fail_job_instead(snapshot, verdict) or (delete if may_delete else None)
-    return (
-        [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE, instead=instead)]
-    )
-
-
-def _fail_job_instead(snapshot: Snapshot, verdict: Verdict) -> Step | None:
-    """The Job controller then deletes the pod. With a success policy, the Job's other pods must be read first."""
-    job = snapshot.job
-    if job is None or verdict.action is Action.FAIL_POD or job.spec.success_policy.rules:
-        return None
-    if job.decided or job.status.start_time != verdict.job_started or job_protection(job):
-        return None
-    return Step(snapshot, verdict, job, conditions=[_failure_target(snapshot, verdict, verdict.time)])
-
-
-def _failure_target(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Condition:
-    """The Job controller answers this by deleting the active pods and failing the Job with the same words."""
-    reason = snapshot.group.JOB_FAILURE_REASON if snapshot.group else verdict.cause
-    return _condition("FailureTarget", reason, verdict, now)
-
-
-def _condition(type_: str, reason: str, verdict: Verdict, now: datetime) -> Condition:
-    return Condition(type_, "True", reason, verdict.message, now.replace(microsecond=0))

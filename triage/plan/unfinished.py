@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from triage.objects import Event, Node, Pod
 from triage.objects.evidence import Topic
 from triage.plan.step_model import Remaining, Step, Write
+from triage.plan.stopping import mark_failed
 from triage.plan.verdict import Verdict
 from triage.policy.model import Action
 from triage.workloads import Read, Snapshot, node_of, node_reads, read_of_pods
@@ -12,7 +13,7 @@ from triage.workloads import Read, Snapshot, node_of, node_reads, read_of_pods
 # Most pods have stopped by then, so that nothing need be read.
 FIRST_CHECK = timedelta(seconds=15)
 # How long past its grace period a pod may take. The kubelet needs two minutes to fail one that waits for a volume.
-_DELETED_WITHIN, _EXPIRED_WITHIN = timedelta(minutes=1), timedelta(minutes=3)
+_DELETED_WITHIN, EXPIRED_WITHIN = timedelta(minutes=1), timedelta(minutes=3)
 _LONGEST_GRACE = 366 * 86400
 
 
@@ -49,8 +50,7 @@ def _finish_for_kubelet(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step 
         return None
     if pod.deleting:
         return Step(snapshot, verdict, pod, Write.FORCE_DELETE) if pod.metadata.deletion_grace_period_seconds else None
-    status = {"phase": "Failed", "reason": verdict.cause, "message": verdict.message}
-    return Step(snapshot, verdict, pod, status=status) if pod.spec.active_deadline_seconds == 1 else None
+    return mark_failed(snapshot, verdict, pod) if pod.spec.active_deadline_seconds == 1 else None
 
 
 def _grace_ends(pod: Pod, verdict: Verdict) -> datetime:
@@ -62,6 +62,6 @@ def _why_not_stopped(snapshot: Snapshot, verdict: Verdict, pod: Pod, now: dateti
     name, node = pod.spec.node_name, node_of(pod, snapshot.inventory)
     if isinstance(node, Node) and not node.condition("Ready"):
         return f"pod {pod.metadata.name} may still be running on node {name}, which is not Ready"
-    if now < _grace_ends(pod, verdict) + (_DELETED_WITHIN if pod.deleting else _EXPIRED_WITHIN):
+    if now < _grace_ends(pod, verdict) + (_DELETED_WITHIN if pod.deleting else EXPIRED_WITHIN):
         return ""
     return f"pod {pod.metadata.name} may still be running, since the kubelet of node {name} has not stopped it"

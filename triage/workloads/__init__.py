@@ -1,5 +1,6 @@
 """What a pod belongs to. This is the only package that knows particular kinds of owners and gangs."""
 
+from triage.workloads.engines import engine_counting_failures, is_followed
 from triage.workloads.gangs import Gang, gang_of, is_placeholder
 from triage.workloads.inventory import Inventory, Read, latest_evidence, name_of
 from triage.workloads.job_groups import JobGroup
@@ -8,6 +9,7 @@ from triage.workloads.job_pods import (
     index_of,
     others_started,
     read_of_pods,
+    read_of_pods_not_failed,
     sibling_reads,
     success_reads,
 )

@@ -25,6 +25,13 @@ ENTRIES = (
         "Wait for Kubernetes to create ServiceAccount {ns}default, or ask a cluster administrator why it has not.",
         named="default",
     ),
+    # Under exclusive placement, JobSet refuses a Job's other pods until its first pod has a node.
+    Entry(
+        "Gated",
+        r"follower pod node selector (?:not set|for topology domain not found)|leader pod not yet scheduled"
+        r"|expected 1 leader pod|follower pod owner UID",
+        "Wait for the Job's first pod to be scheduled, or find out why it is not: the others follow it.",
+    ),
     Entry("AdmissionUnavailable", passing.ANY),
     Entry(
         "AdmissionUnavailable",

@@ -48,8 +48,8 @@ class Executor:
         """Take the first step, and the others as far as that goes without waiting. `asked` is the rule's action."""
         self._uncounted[step.verdict.time] = asked  # it is counted later even if the answer to this write is lost
         written, old = await self._write(step, partial(self._gate.begin, plan)), step.snapshot
-        inventory = Inventory()  # lists are read again, since a gang may have grown
-        for obj in filter(None, (old.subject, old.job, old.cron_job, old.group, written)):
+        inventory = Inventory(old.inventory.workload_kinds)  # lists are read again, since a gang may have grown
+        for obj in (old.subject, *old.read_owners, written):
             inventory.add(obj)
         await self._finish(inventory.current(old.subject) or old.subject, inventory, step.verdict)
 
@@ -63,7 +63,7 @@ class Executor:
 
     async def _reread(self, obj: Pod | Job, verdict: Verdict, earlier: Inventory) -> Snapshot | None:
         """For a Job, the subject is the pod at fault if that has the verdict too, since it must stop first."""
-        inventory = Inventory()
+        inventory = Inventory(earlier.workload_kinds)
         inventory.watched_evidence = earlier.watched_evidence
         snapshot = await self._reader.reread(obj, inventory)
         if snapshot and isinstance(obj, Job) and verdict.pod and verdict.uid:

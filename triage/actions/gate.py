@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from triage.actions.budgets import Budgets
@@ -10,8 +10,9 @@ from triage.kube.client import Client
 from triage.kube.errors import KubeError, RefusedError
 from triage.kube.writes import Writer
 from triage.objects import Condition, Job, Object, Pod
-from triage.plan import Hold, Outcome, Plan, Step, Write
+from triage.plan import Hold, Outcome, Plan, Step, Write, ending_name
 from triage.plan.breaker import Breaker
+from triage.recent import Recent
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Gate:
     breaker: Breaker
     leading: Callable[[], bool]
     staleness: Callable[[str], str]  # says what is wrong with our view of a namespace, if anything is
+    first_endings: Recent[str, datetime] = field(default_factory=lambda: Recent(4096))  # when each began, by its name
 
     @property
     def _writer(self) -> Writer:
@@ -44,21 +46,25 @@ class Gate:
         # A corrected CronJob's old run is not held, or it could keep the breaker open by itself.
         if self.breaker.holds_fault(plan.diagnosis, datetime.now(UTC)) and not plan.match.rule.match.superseded:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
-        if wait := self.budgets.wait(namespace, time.monotonic()):
+        if not plan.ending.part_of and (wait := self.budgets.wait(namespace, time.monotonic())):
             return Hold("budget", "too many workloads have been ended in the last minute", wait)
         return None
 
     async def begin(self, plan: Plan, step: Step) -> Object:
-        """Take the first step of an ending, which spends from the budgets."""
+        """Take the first step of an ending, which spends from the budgets unless it goes with an earlier one."""
         if plan.outcome is not Outcome.END or plan.wait or plan.reads:
             raise RefusedError("the plan is not ready to end anything")
         if hold := self.hold(plan):
             raise RefusedError(hold.why)
-        namespace = plan.snapshot.namespace
+        if step.verdict.part_of:
+            return await self.take(step)
+        namespace, name = plan.snapshot.namespace, ending_name(plan)
         self.budgets.spend(namespace, time.monotonic())
+        self.first_endings[name] = step.verdict.time
         try:
             return await self.take(step)
         except (KubeError, RefusedError) as error:
+            self.first_endings.pop(name, None)
             if isinstance(error, RefusedError) or error.changed_nothing:
                 self.budgets.spend(namespace, time.monotonic(), -1)
             raise

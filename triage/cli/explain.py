@@ -13,6 +13,7 @@ from triage.cli.rendering.as_json import as_json
 from triage.cli.rendering.detail import detail
 from triage.cli.rendering.overview import overview
 from triage.cli.rendering.terminal import progress, remark, show
+from triage.cli.workload_kinds import with_workload_kinds
 from triage.explain.caveats import caveats
 from triage.explain.contents import Contents
 from triage.explain.dumps import DumpError, read_dump
@@ -22,6 +23,7 @@ from triage.explain.targets import TYPES, Selection, parse_selector, parse_targe
 from triage.policy.model import Loaded
 from triage.policy.reading import read_paths
 from triage.text import printable
+from triage.workloads import WorkloadKinds
 
 _HELP = f"""Say what is wrong, the fix, and which rule would do what and when, or why a workload died.
 
@@ -59,6 +61,7 @@ def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
 @click.option("--selector", "-l", default="", metavar="LABELS", help="A label selector, as for kubectl.")
 @click.option("--filename", "-f", "files", type=_FILE_OR_STDIN, multiple=True, metavar="FILE", help=_DUMP_HELP)
 @click.option("--rules", type=click.Path(readable=False), multiple=True, help="A policy file or folder to apply too.")
+@with_workload_kinds
 @click.option("--now", callback=_time, metavar="TIME", help="Judge as at this time, such as 2026-01-31T12:00:00Z.")
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="By default, text.")
 @click.option("--verbose", "-v", is_flag=True, help="Also say why each other rule does not match.")
@@ -71,6 +74,7 @@ def explain(
     selector: str,
     files: tuple[str, ...],
     rules: tuple[str, ...],
+    workload_kinds: WorkloadKinds,
     now: datetime | None,
     output: str,
     verbose: bool,
@@ -97,10 +101,10 @@ def explain(
         click.echo("\n".join(errors), err=True)
         raise click.exceptions.Exit(1)
     if files:
-        contents = _from_dumps(files, selection)
+        contents = _from_dumps(files, selection, workload_kinds)
         explainer = Explainer(contents, library_of(policy_files, contents), now or datetime.now(UTC))
     else:
-        explainer, selection = _from_cluster(kubeconfig, context, selection, policy_files, now)
+        explainer, selection = _from_cluster(kubeconfig, context, selection, policy_files, workload_kinds, now)
 
     flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
     kubectl = shlex.join(["kubectl", *filter(None, flags)])
@@ -119,8 +123,8 @@ def explain(
         remark(text)
 
 
-def _from_dumps(files: Sequence[str], selection: Selection) -> Contents:
-    inventory = Contents()
+def _from_dumps(files: Sequence[str], selection: Selection, kinds: WorkloadKinds) -> Contents:
+    inventory = Contents(kinds)
     for name in dict.fromkeys(files):
         try:
             with click.open_file(name, "rb") as file:
@@ -137,7 +141,12 @@ def _from_dumps(files: Sequence[str], selection: Selection) -> Contents:
 
 
 def _from_cluster(
-    kubeconfig: str | None, context: str | None, selection: Selection, files: list[Loaded], now: datetime | None
+    kubeconfig: str | None,
+    context: str | None,
+    selection: Selection,
+    files: list[Loaded],
+    kinds: WorkloadKinds,
+    now: datetime | None,
 ) -> tuple[Explainer, Selection]:
     # The Kubernetes client takes half a second to import, which a dump should not pay.
     import asyncio
@@ -148,6 +157,6 @@ def _from_cluster(
 
     try:
         with progress() as update:
-            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, files, now, update))
+            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, files, kinds, now, update))
     except KubeError as error:
         raise click.ClickException(printable(str(error))) from None

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from triage.cli.workload_kinds import with_workload_kinds
 from triage.controller.settings import Settings
 from triage.durations import format_duration, parse_duration
 
@@ -63,6 +64,7 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @click.option(
     "--allow-invalid-rules", is_flag=True, help="Start even if a policy file is invalid, and hold endings in its scope."
 )
+@with_workload_kinds
 @click.option("--dry-run", is_flag=True, help="Log and count what would be done, and write nothing to workloads.")
 @click.option(
     "--listen",

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import click
 
+from triage.cli.workload_kinds import with_workload_kinds
 from triage.explain.cases.suites import run_path
 from triage.plurals import count
+from triage.workloads import WorkloadKinds
 
 
 @click.command(short_help="Run test cases against policies.")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--verbose", "-v", is_flag=True, help="List the cases that pass too.")
-def test(paths: tuple[str, ...], verbose: bool) -> None:
+@with_workload_kinds
+def test(paths: tuple[str, ...], verbose: bool, workload_kinds: WorkloadKinds) -> None:
     """Run test cases: given this fault for this long, expect this rule and action. No cluster is needed.
 
     Each PATH is a file of cases, or a folder to search for *.test.yaml files.
@@ -30,7 +33,7 @@ def test(paths: tuple[str, ...], verbose: bool) -> None:
         raise click.UsageError("A PATH is empty.")
     tally: Counter[str] = Counter()
     reported: set[str] = set()
-    for result, text in (each for path in dict.fromkeys(map(Path, paths)) for each in run_path(path)):
+    for result, text in (each for path in dict.fromkeys(map(Path, paths)) for each in run_path(path, workload_kinds)):
         if result == "error" and text in reported:  # several files may test one invalid policy
             continue
         reported.add(text)

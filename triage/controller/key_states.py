@@ -26,6 +26,7 @@ _WAITS_BY_DESIGN = ("Gated", "Queued")
 @dataclass(slots=True)
 class KeyState:
     clocks: tuple[tuple[str, datetime], ...] | None = None  # each episode with its start; None on first sight
+    workload: str = ""  # its key, while it has an episode that a requeue could cut off
     counted: tuple[str, ...] = ()  # the episodes that the metrics know of
     stuck: Stuck | None = None
     sightings: tuple[Sighting, ...] = ()
@@ -53,7 +54,11 @@ class KeyStates:
     def clocks(self, key: str, job: Job | None) -> Clocks:
         state = self[key]
         own = None if state.clocks is None else dict(state.clocks)
-        return Clocks(self._started, own, *self._store.job_clocks(job), state.held_at)
+        store, tracked = self._store, self._store.tracked.get(key)
+        shared = self._gate.first_endings, store.requeued.carried
+        return Clocks(
+            self._started, own, *store.job_clocks(job), state.held_at, tracked.first_seen if tracked else None, *shared
+        )
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
@@ -65,6 +70,7 @@ class KeyStates:
             self._count(state, snapshot, countable, now)
         # If a verdict is withdrawn, the clock goes on from the Diagnosed condition.
         has_verdict = not plans and verified_verdict(subject)
+        self._close_episodes(state, snapshot, diagnoses, now)
         state.clocks = None if has_verdict else tuple((_shared(each.episode), each.since) for each in diagnoses)
         if not has_verdict:
             self.set_unfinished(key, unfinished=False)
@@ -88,6 +94,8 @@ class KeyStates:
         self.set_held(key, "")
         self.set_unfinished(key, unfinished=False)
         state = self._states.pop(key)
+        for episode, since in (state.clocks or ()) if state.workload else ():
+            self._store.requeued.cut_off(state.workload, episode, since, datetime.now(UTC))
         self._publish(state, key.partition("/")[0], [])
         if state.would_end and job:
             self._store.track(job.key, job, datetime.now(UTC))
@@ -117,6 +125,18 @@ class KeyStates:
 
     def mark_written_over(self, key: str, version: str) -> None:
         self[key].written_over = version
+
+    def _close_episodes(self, state: KeyState, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
+        """An episode that has been cut off may go on after a requeue. One that has recovered may not."""
+        requeued, subject, going_on = self._store.requeued, snapshot.subject, {each.episode for each in diagnoses}
+        is_cut_off = subject.deleting or (snapshot.job and snapshot.job.suspended)
+        requeued.seen(snapshot)
+        for episode, since in (state.clocks or ()) if state.workload else ():
+            if is_cut_off:
+                requeued.cut_off(state.workload, episode, since, now)
+            elif episode not in going_on:
+                requeued.recovered(state.workload, episode)
+        state.workload = _shared(snapshot.workload()) if diagnoses and not subject.finished else ""
 
     def _count(self, state: KeyState, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
         for each in diagnoses:

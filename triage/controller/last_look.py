@@ -58,8 +58,9 @@ class LastLook:
         trust_job = not work.retrying and _writes_to_job_first(plan)
         while True:
             await self._reader.read(reads, inventory)
-            for owner in filter(None, (None if trust_job else snapshot.job, snapshot.cron_job, snapshot.group)):
-                inventory.forget(owner)
+            for owner in snapshot.read_owners:
+                if not (trust_job and owner is snapshot.job):
+                    inventory.forget(owner)
             if (live := await self._reader.reread(snapshot.subject, inventory)) is None:
                 return []
             snapshot, plans = live, work.replan(live)

@@ -56,7 +56,7 @@ class Service:
         self._settings, self._library, self._files = settings, library, files
         self._metrics = Metrics(self._health)
         self._queue = WorkQueue()
-        self._store = Store(self._queue.add, self._queue.add_slowly)
+        self._store = Store(self._queue.add, self._queue.add_slowly, settings.workload_kinds)
         self._election: Election | None = None
 
     async def run(self, on_signal: Callable[[], None] = lambda: None) -> None:

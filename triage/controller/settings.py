@@ -5,11 +5,13 @@ from datetime import timedelta
 from pathlib import Path
 
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
+from triage.workloads import NO_KINDS, WorkloadKinds
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
     rules: tuple[Path, ...] = ()
+    workload_kinds: WorkloadKinds = NO_KINDS
     namespaces: tuple[str, ...] = ()  # none means all
     namespaced: bool = False
     policy_resources: bool = True

@@ -8,13 +8,15 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.controller.early_evidence import EarlyEvidence
+from triage.controller.requeued_episodes import RequeuedEpisodes
+from triage.controller.started_pods import StartedPods
 from triage.controller.store_filter import compact_cron_job, compact_job, compact_pod
 from triage.diagnosis.episodes import JobClock
 from triage.diagnosis.inference import evidence_in_update
 from triage.objects import EPOCH, CronJob, Event, Job, Object, Pod
 from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
 from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy, verified_verdict
-from triage.workloads import Inventory, Read
+from triage.workloads import NO_KINDS, Inventory, Read, WorkloadKinds, is_requeue, is_started, role_of
 
 # A change of a Job wakes its finished pods at once if they are few, as under the default backoffLimit.
 # Otherwise it wakes the newest at once, and the rest slowly.
@@ -29,6 +31,7 @@ class Tracked:
     stored: bytes | Job  # a pod is kept encoded, in a third of the memory
     evidence: dict[Slot, Evidence]
     updated_at: datetime
+    first_seen: datetime
     gone: bool = False
 
     @property
@@ -48,18 +51,27 @@ class _JobEntry:
 class Store:
     """Calls `wake` with the key of each tracked object that an update bears on. Only `forget` drops one."""
 
-    def __init__(self, wake: Callable[[str], None], wake_slowly: Callable[..., None] | None = None) -> None:
+    def __init__(
+        self,
+        wake: Callable[[str], None],
+        wake_slowly: Callable[..., None] | None = None,
+        kinds: WorkloadKinds = NO_KINDS,
+    ) -> None:
         self.tracked: dict[str, Tracked] = {}
         self.cron_jobs: dict[str, CronJob] = {}
         self.namespaces: dict[str, Object] = {}  # by name
         self._jobs: dict[str, _JobEntry] = {}
         self._early = EarlyEvidence()
+        self._kinds, self._started = kinds, StartedPods(self._wake_pods)
+        self.requeued = RequeuedEpisodes()
         self._wake, self._wake_slowly = wake, wake_slowly
 
     def inventory(self, subject: Pod | Job, tracked: Tracked) -> Inventory:
         """The objects around a tracked subject. A Job that is not here is over, or will wake its pods when it comes."""
-        inventory, namespace = Inventory(), subject.metadata.namespace
+        inventory, namespace = Inventory(self._kinds), subject.metadata.namespace
         inventory.watched_evidence[subject.key] = tracked.evidence
+        if self._started.has_others(subject.key):
+            inventory.with_others_started.add(subject.key)
         verdict = verified_verdict(subject)
         if verdict and verdict.uid and (at_fault := self.tracked.get(key := subject.key_of(verdict.uid))):
             inventory.watched_evidence[key] = at_fault.evidence
@@ -84,7 +96,7 @@ class Store:
             entry.clocks[episode] = max(clock, entry.clocks.get(episode, clock), key=lambda each: each.failed_at)
 
     def pod_keys(self) -> list[str]:
-        return [key for key, tracked in self.tracked.items() if isinstance(tracked.stored, bytes)]
+        return [*self._started.roles, *(key for key, each in self.tracked.items() if isinstance(each.stored, bytes))]
 
     def job_keys(self) -> list[str]:
         return [key for key, entry in self._jobs.items() if entry.job]
@@ -98,13 +110,15 @@ class Store:
 
     def put_pod(self, pod: Pod, watched: bool) -> None:
         now, key = datetime.now(UTC), pod.key
-        tracked = self.tracked.get(key)
+        tracked, role = self.tracked.get(key), role_of(pod, self._kinds)
+        self._started.put(key, role if role and is_started(pod) else None)
         if tracked is None and (looks_healthy(pod, now) or self.expiry(pod, now) == now):
             return
         before = _POD_DECODER.decode(tracked.stored) if tracked and isinstance(tracked.stored, bytes) else None
         if before and before.controller(Job) != pod.controller(Job):
             self._unlink(before)
         tracked = self.track(key, msgspec.msgpack.encode(compact_pod(pod)), now)
+        self._started.track(key, role, finished=pod.finished)
         for evidence in evidence_in_update(before, pod, now, watched=watched):
             keep_latest(tracked.evidence, evidence)
         if owner := pod.controller(Job):
@@ -172,8 +186,13 @@ class Store:
         if evidence.topic is Topic.CREATE_FAILED and (entry := self._jobs.get(key)) and entry.job:
             self.track(key, entry.job, now)
 
+    def put_stop(self, event: Event, watched: bool) -> None:
+        """A queue has suspended a workload. An Event from a list may be about any earlier run."""
+        self.requeued.stopped(event.key_of(event.about.uid), datetime.now(UTC), requeued=watched and is_requeue(event))
+
     def delete(self, key: str) -> None:
         """A pod or Job is gone from the cluster."""
+        self._started.put(key, None)
         self._early.discard(key)
         if tracked := self.tracked.get(key):
             tracked.gone = True
@@ -186,6 +205,7 @@ class Store:
 
     def forget(self, key: str) -> None:
         tracked = self.tracked.pop(key)
+        self._started.track(key, None)
         if isinstance(subject := tracked.subject, Pod):
             self._unlink(subject)
             if not (tracked.gone or subject.finished):
@@ -196,7 +216,9 @@ class Store:
         if tracked := self.tracked.get(key):
             tracked.stored, tracked.updated_at, tracked.gone = stored, now, False
         else:
-            tracked = self.tracked[key] = Tracked(stored, self._early.take(key), now)
+            tracked = self.tracked[key] = Tracked(stored, self._early.take(key), now, now)
+        if isinstance(stored, Job):
+            self._started.track(key, role_of(stored, self._kinds) if stored.owner else None)
         self._wake(key)
         return tracked
 

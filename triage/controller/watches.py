@@ -16,6 +16,7 @@ from triage.kube.listing import Query
 from triage.kube.resources import CLUSTER_POLICIES, CRON_JOBS, EVENTS, JOBS, NAMESPACES, PODS, POLICIES
 from triage.kube.watch import Identity, Watcher
 from triage.objects import Object
+from triage.workloads import STOPPED_REASON
 
 T = TypeVar("T")
 
@@ -121,6 +122,7 @@ class Watches:
         for name in namespaces:
             yield _Sink(Query(EVENTS, name, "involvedObject.kind=Pod,reason!=Scheduled"), store.put_event)
             yield _Sink(Query(EVENTS, name, "involvedObject.kind=Job"), store.put_event)
+            yield _Sink(Query(EVENTS, name, f"involvedObject.kind!=Pod,reason={STOPPED_REASON}"), store.put_stop)
         for name in () if settings.namespaced else namespaces:
             query = Query(NAMESPACES, fields=f"metadata.name={name}" if name else "")
             yield _Sink(query, store.put_namespace, self._delete_namespace, partial(self._namespace_keys, name))

@@ -4,7 +4,7 @@ A clock starts when the controller first sees the fault, by the controller's own
 with it, and when in doubt it starts again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -22,6 +22,8 @@ DIAGNOSED = "podtriage.io/Diagnosed"
 
 # A Job's pod that ran this long had recovered, as the kubelet also judges when it resets a container's back-off.
 _RAN_WELL = timedelta(minutes=10)
+# The Job controller makes a resumed Job's pods before it says that the Job is resumed.
+_RESUME_TAKES = timedelta(seconds=5)
 
 
 class JobClock(NamedTuple):
@@ -40,24 +42,33 @@ class Clocks:
     of_job: Mapping[str, JobClock] = field(default_factory=dict)  # by episode
     resumed_at: datetime = EPOCH  # when the controller last saw the Job suspended or resumed
     held_at: datetime = EPOCH  # when an ending was last held
+    first_seen: datetime | None = None  # when the controller began to track it
+    first_endings: Mapping[str, datetime] = field(default_factory=dict)  # when each recent ending began, by its name
+    # When an episode of the subject began, if it goes on from before its queue stopped the workload.
+    carried: Callable[[Snapshot, str, datetime], datetime | None] = lambda *_: None
 
 
 def with_clocks(
     diagnoses: Sequence[Diagnosis], snapshot: Snapshot, clocks: Clocks | None, now: datetime
 ) -> list[Diagnosis]:
-    """Set each diagnosis' `since`. No clock that ran before the Job was resumed counts."""
+    """Set each diagnosis' `since`. No clock that ran before the Job was resumed counts, unless a queue resumed it."""
     subject = snapshot.subject
     resumed = max((snapshot.job and snapshot.job.resumed_at) or EPOCH, clocks.resumed_at if clocks else EPOCH)
+    # The clock of a pod that was made for this run is older than the run only if it was carried over.
+    is_new = snapshot.pod is not None and subject.created >= resumed - _RESUME_TAKES and not subject.finished
+    earliest = EPOCH if is_new else resumed
 
     def since(diagnosis: Diagnosis) -> datetime:
         stored = stored_clock(diagnosis, subject) if clocks is None or clocks.own is None else None
-        stored = stored if stored and stored >= resumed else None
+        stored = stored if stored and stored >= earliest else None
         if clocks is None:
             return stored or min(max(diagnosis.began, subject.created, resumed), now)
         # The condition's time was cut to whole seconds, so the episode began up to a second later.
         own = stored + timedelta(seconds=1) if stored else (clocks.own or {}).get(diagnosis.episode)
         of_job = _job_clock(diagnosis, snapshot, clocks) if diagnosis.by_new_pod else None
-        return min((time for time in (of_job, own, now) if time and time >= resumed), default=now)
+        carried = None if subject.finished else clocks.carried(snapshot, diagnosis.episode, now)
+        floors = (of_job, resumed), (own, earliest), (carried, EPOCH), (now, EPOCH)
+        return min(time for time, floor in floors if time and time >= floor)
 
     return [replace(each, since=since(each)) for each in diagnoses]
 

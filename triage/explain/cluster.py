@@ -23,7 +23,7 @@ from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS, Resourc
 from triage.objects import CronJob, Job, Object, Pod
 from triage.plan import looks_healthy
 from triage.policy.model import Loaded
-from triage.workloads import TYPED_KINDS, Inventory, JobGroup, Read, read_of_pods
+from triage.workloads import TYPED_KINDS, Inventory, JobGroup, Read, WorkloadKinds, read_of_pods
 
 _READS_AT_ONCE = 8
 _WITHOUT = {
@@ -38,23 +38,33 @@ _WITHOUT = {
 class _Listed(Contents):
     """What has been read from a cluster. A list of a whole kind also answers later reads of that kind."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, workload_kinds: WorkloadKinds) -> None:
+        super().__init__(workload_kinds)
         self.kinds: dict[str, str] = {}  # those that were listed, or else why they could not be
 
     def answer(self, read: Read) -> str | None:
-        listed = None if read.owners_only else self.kinds.get(read.target.kind)
+        listed = None if _stands_alone(read, self) else self.kinds.get(read.target.kind)
         return Inventory.answer(self, read) if listed is None else listed
 
 
+def _stands_alone(read: Read, inventory: Inventory) -> bool:
+    """Whether it is of an owner that no list brings, and that the reader marks as unreadable by itself."""
+    return read.owners_only or inventory.workload_kinds.type_of(read.target) is not None
+
+
 async def read_cluster(
-    access: Access, selection: Selection, files: list[Loaded], now: datetime | None, progress: Callable[[str], None]
+    access: Access,
+    selection: Selection,
+    files: list[Loaded],
+    kinds: WorkloadKinds,
+    now: datetime | None,
+    progress: Callable[[str], None],
 ) -> tuple[Explainer, Selection]:
     """An empty namespace means the context's own, which the returned selection names. Raises KubeError."""
     async with Client(access) as client:
         if selection.namespace == "":
             selection = replace(selection, namespace=client.default_namespace)
-        reader = _ClusterReader(client, selection.namespace, progress)
+        reader = _ClusterReader(client, selection.namespace, kinds, progress)
         for target in selection.targets if selection.named else ():
             await reader.workload(target)
         if not selection.named:
@@ -68,8 +78,10 @@ async def read_cluster(
 
 
 class _ClusterReader:
-    def __init__(self, client: Client, namespace: str | None, progress: Callable[[str], None]) -> None:
-        self.inventory, self.namespace = _Listed(), namespace
+    def __init__(
+        self, client: Client, namespace: str | None, kinds: WorkloadKinds, progress: Callable[[str], None]
+    ) -> None:
+        self.inventory, self.namespace = _Listed(kinds), namespace
         self._client, self._reader, self._progress = client, Reader(client), progress
         self._other_pods: dict[str, str] | None = None  # the selectors for the pods that `everything` left out
 
@@ -104,7 +116,9 @@ class _ClusterReader:
     async def for_plans(self, reads: list[Read]) -> None:
         async def read_some(pending: Iterator[Read]) -> None:
             for read in pending:
-                async with self._if_allowed(resource_for(read)) if not read.owners_only else nullcontext():
+                async with (
+                    nullcontext() if _stands_alone(read, self.inventory) else self._if_allowed(resource_for(read))
+                ):
                     await self._reader.read(self.inventory.unanswered(read), self.inventory)
 
         if self._other_pods is not None and any(

@@ -9,7 +9,7 @@ import msgspec
 
 from triage.explain.contents import Contents
 from triage.kube.nesting import decode_deep
-from triage.objects import Event, Node, Object, decode
+from triage.objects import Event, Node, Object, OwnerReference, decode
 from triage.policy.model import API_VERSION, Problem
 from triage.policy.reading import read_resource
 from triage.policy.reading.policies import POLICIES
@@ -80,6 +80,7 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, inventory: Contents) ->
         inventory.policies[loaded.source] = loaded
         return
     type_ = _TYPES.get((api_version.rpartition("/")[0], kind)) if api_version else _BY_KIND.get(kind)
+    type_ = type_ or inventory.workload_kinds.type_of(OwnerReference(api_version, kind))
     obj = _decoded(raw, type_ or Object)
     if not _NAMESPACE.fullmatch(obj.metadata.namespace):
         raise ValueError(f"{quoted(obj.metadata.namespace)} is not a valid namespace")

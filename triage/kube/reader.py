@@ -9,11 +9,11 @@ from typing import Any
 from triage.kube.client import Client
 from triage.kube.errors import KubeError
 from triage.kube.listing import Query, items
-from triage.kube.resources import CLAIMS, EVENTS, KNOWN, NODES, Resource
+from triage.kube.resources import CLAIMS, EVENTS, KNOWN, NODES, Resource, resource_of
 from triage.objects import Job, Meta, Object, OwnerReference, Pod
 from triage.recent import Recent
 from triage.text import printable
-from triage.workloads import Inventory, Read, Snapshot, kind_of, snapshot_of
+from triage.workloads import ONLY_OWNERS, Inventory, Read, Snapshot, kind_of, snapshot_of
 
 # An object's own owners seldom change, and a right that is granted should soon take effect.
 OWNERS_GOOD_FOR = 60.0
@@ -29,7 +29,7 @@ _RESOURCES: dict[str, Resource[Any]] = {**KNOWN, CLAIMS.kind: CLAIMS, EVENTS.kin
 
 
 def resource_for(read: Read) -> Resource[Any]:
-    """For a read of whole objects."""
+    """For a read of whole objects of a built-in kind."""
     return _RESOURCES[read.target.kind]
 
 
@@ -45,12 +45,14 @@ class Reader:
             if read.owners_only:
                 await self._read_owners(read, inventory, max_age)
                 continue
+            enabled = inventory.workload_kinds.type_of(read.target)
+            resource = resource_of(enabled) if enabled else resource_for(read)
             try:
-                await self._read_whole(read, inventory)
+                await self._read_whole(read, resource, inventory)
             except KubeError as error:
                 if not read.optional or error.status != 403:
                     raise
-                inventory.mark(read, f"the right to get {resource_for(read).name} is missing")
+                inventory.mark(read, f"the right to get {resource.name} is missing")
 
     async def with_owners(self, subject: Pod | Job, inventory: Inventory, *, cached: bool = False) -> Snapshot:
         """Read the owners that the inventory lacks. With `cached`, only the chain is learnt, and no owner's state."""
@@ -69,11 +71,10 @@ class Reader:
             await self.read(reads, inventory, FRESH_FOR)
         return snapshot if found else None
 
-    async def _read_whole(self, read: Read, inventory: Inventory) -> None:
-        resource = resource_for(read)
+    async def _read_whole(self, read: Read, resource: Resource[Any], inventory: Inventory) -> None:
         if not read.target.name:
             async for obj in items(self._client, Query(resource, read.namespace, read.fields, read.labels)):
-                if read.gang is None or read.gang.includes(obj):
+                if read.keep is None or read.keep.includes(obj):
                     inventory.add(obj)
         elif found := await self._client.get(resource, read.namespace, read.target.name):
             inventory.add(found, resource.kind)
@@ -90,7 +91,7 @@ class Reader:
         answer = task.result() if task.done() else f"{read.target.kind} {read.target.name} is slow to be read"
         if isinstance(answer, Object):
             inventory.add(answer, read.target.kind)
-        inventory.mark(read, answer if isinstance(answer, str) else "only its owners were read" if answer else "")
+        inventory.mark(read, answer if isinstance(answer, str) else ONLY_OWNERS if answer else "")
 
     async def _owner(self, namespace: str, owner: OwnerReference) -> _Owner:
         """It raises nothing, since an owner that cannot be read matters only if a rule depends on it."""

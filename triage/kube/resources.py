@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from triage.objects import CronJob, Event, Job, Node, Object, Pod
 from triage.policy.model import API_VERSION
-from triage.workloads import KINDS
+from triage.workloads import KINDS, OperatorJob
 
 T = TypeVar("T")
 
@@ -43,6 +43,13 @@ def namespace_in(path: str) -> str:
     """Empty for a path that lies in no namespace."""
     found = _NAMESPACED_PATH.match(path)
     return found[1] if found else ""
+
+
+def resource_of(type_: type[Object]) -> Resource[Any]:
+    """For a kind of workload or owner that is read whole."""
+    if issubclass(type_, OperatorJob):
+        return Resource(type_.API_VERSION, type_.KIND, type_.DEFINITION.resource, type_)
+    return KNOWN[type_.KIND]
 
 
 KNOWN = {name: Resource(kind.api_version, name, kind.plural, kind.type) for name, kind in KINDS.items()}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from triage.kube.client import Client
 from triage.kube.errors import ApiError, ChangedError
-from triage.kube.resources import KNOWN
+from triage.kube.resources import resource_of
 from triage.objects import Condition, Job, Object, Pod
 
 T = TypeVar("T", bound=Object)
@@ -59,7 +59,7 @@ class Writer:
 
 
 def _path(obj: Object, subresource: str | None = None) -> str:
-    return KNOWN[obj.KIND].path(obj.metadata.namespace, obj.metadata.name, subresource)
+    return resource_of(type(obj)).path(obj.metadata.namespace, obj.metadata.name, subresource)
 
 
 def _identity(obj: Object) -> dict[str, Any]:

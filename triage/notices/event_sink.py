@@ -10,11 +10,12 @@ from triage.kube.errors import ChangedError
 from triage.kube.resources import EVENTS
 from triage.notices.notice import Notice, Result
 from triage.objects import OwnerReference
-from triage.plan import ENDED_REASON
+from triage.plan import ALSO_ENDED_REASON, ENDED_REASON
 from triage.workloads import is_followed
 
 _REASONS = {
     Result.ENDED: ENDED_REASON,
+    Result.ALSO_ENDED: ALSO_ENDED_REASON,
     Result.REPORTED: "TriageReport",
     Result.AUDIT: "TriageAudit",
     Result.HELD: "TriageHeld",
@@ -44,7 +45,7 @@ class EventSink:
         event = {
             "metadata": {"name": name},
             "involvedObject": about | {"namespace": namespace},
-            "type": "Warning",
+            "type": "Normal" if notice.result is Result.ALSO_ENDED else "Warning",
             "reason": _REASONS[notice.result],
             "message": notice.message,
             "count": 1,

@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import Protocol
 
 from triage.plan import Hold, Outcome, Plan, Verdict, verdict_for
-from triage.policy.model import Action
 from triage.text import printable, sentence
-from triage.workloads import Snapshot
+from triage.workloads import Snapshot, is_followed
 
 
 class Result(StrEnum):
     ENDED = "ended"
+    ALSO_ENDED = "also_ended"
     REPORTED = "reported"
     AUDIT = "audit"
     DRY_RUN = "dry_run"
@@ -63,8 +63,6 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
     elif plan.is_due and (not match.enforced or (dry_run and plan.decides)):
         result, mode = (Result.DRY_RUN, "A dry run") if match.enforced else (Result.AUDIT, "Audit mode")
         note, would_end = f"{mode}: {rule.action} would happen now", True
-        # There is one for each ending that enforcing would make, except that a workload's pods share one.
-        workload = workload if ending.effect is Action.FAIL_POD else ending.key
     else:
         return None
     name = _name(workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note)))
@@ -73,6 +71,10 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
 
 
 def notice_of_ending(snapshot: Snapshot, verdict: Verdict) -> Notice:
+    """All that an ending takes after its first pod or Job share one more, which counts towards the limit on loops."""
+    if verdict.part_of and snapshot.owners and not is_followed(snapshot.pod_metadata):
+        name = _name(snapshot.top_owner.uid, verdict.part_of.isoformat(), Result.ALSO_ENDED)
+        return Notice(name, Result.ALSO_ENDED, snapshot, verdict)
     return Notice(_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
 
 

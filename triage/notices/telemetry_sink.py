@@ -19,7 +19,7 @@ class TelemetrySink:
         if verdict is None:
             name = snapshot.subject.metadata.name
             log.warning("invalid annotation", namespace=snapshot.namespace, name=name, error=notice.note)
-        elif notice.result is not Result.ENDED:  # a gang's ending has a notice for each owner, and counts only once
+        elif notice.result not in (Result.ENDED, Result.ALSO_ENDED):  # an ending can have several, and counts once
             metrics.count(metrics.actions, snapshot.namespace, verdict.rule, verdict.action, notice.result)
             if notice.would_end:
                 metrics.count(metrics.would_end, snapshot.namespace, verdict.rule, verdict.cause)
@@ -28,6 +28,9 @@ class TelemetrySink:
 
     def count_ending(self, snapshot: Snapshot, verdict: Verdict, asked: str) -> None:
         """`asked` is the rule's own action, which the verdict may have narrowed."""
+        if verdict.part_of:
+            log.info("also ended", **_fields(snapshot, verdict))
+            return
         self._metrics.count(self._metrics.actions, snapshot.namespace, verdict.rule, asked, Result.ENDED)
         self._metrics.count(self._metrics.ended, snapshot.namespace, verdict.category, verdict.cause)
         log.info("ended", **_fields(snapshot, verdict))

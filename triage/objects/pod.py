@@ -37,6 +37,16 @@ class Container(Wire, frozen=True):
     resources: Resources = Resources()
 
 
+class WorkloadReference(Wire, frozen=True):
+    name: str = ""
+    pod_group: str = ""
+    pod_group_replica_key: str = ""
+
+
+class SchedulingGroup(Wire, frozen=True):
+    pod_group_name: str = ""
+
+
 class PodSpec(Wire, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -45,6 +55,8 @@ class PodSpec(Wire, frozen=True):
     scheduler_name: str = ""
     restart_policy: str = "Always"
     scheduling_gates: tuple[Named, ...] = ()
+    scheduling_group: SchedulingGroup | None = None
+    workload_ref: WorkloadReference | None = None
     image_pull_secrets: tuple[Named, ...] = ()
     resources: Resources = Resources()
     active_deadline_seconds: int | None = None

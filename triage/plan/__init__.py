@@ -1,6 +1,7 @@
 """Decides what happens to a pod or Job. It is pure, and `run`, Audit, `explain` and `test` all use it."""
 
 from triage.plan.conditions import wanted_condition
+from triage.plan.joint_endings import ending_name
 from triage.plan.model import Hold, Outcome, Plan
 from triage.plan.planner import first_to_end, make_plans
 from triage.plan.proof import PROOF_LASTS
@@ -9,4 +10,12 @@ from triage.plan.relevance import failed_pod_expiry, job_needs_attention, looks_
 from triage.plan.step_model import Step, Write
 from triage.plan.steps import first_step, first_target, is_held_up, remaining_steps
 from triage.plan.unfinished import FIRST_CHECK, is_stopping
-from triage.plan.verdict import ENDED_REASON, RECHECK_FOR, Verdict, verdict_for, verified_verdict, written_verdict
+from triage.plan.verdict import (
+    ALSO_ENDED_REASON,
+    ENDED_REASON,
+    RECHECK_FOR,
+    Verdict,
+    verdict_for,
+    verified_verdict,
+    written_verdict,
+)

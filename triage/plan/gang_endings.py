@@ -27,6 +27,7 @@ class _Members(Struct, frozen=True):
     created: list[datetime]  # in order, of the members that belong by the gang's id
     newest: datetime  # the same for the last of them that is undecided
     ended_until: datetime | None  # an ending that has begun covers what was created until then
+    succeeded: tuple[datetime, ...]
 
 
 def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -> Plan:
@@ -46,7 +47,8 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
             members = snapshot.inventory.derived(key, lambda: _members(snapshot, gang, until, now))
     if members.reads:
         return replace(plan, reads=plan.reads + members.reads)
-    nothing_left = not members.undecided and first_target(snapshot, ending.effect) is None
+    has_patch = snapshot.operator_job and snapshot.operator_job.DEFINITION.end
+    nothing_left = not (members.undecided or has_patch or first_target(snapshot, ending.effect))
     if nothing_left or (members.ended_until and snapshot.subject.created <= members.ended_until):
         return replace(plan, decline=Decline("the gang's end is already decided", Outcome.NONE))
 
@@ -57,7 +59,8 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     if isinstance(obstacle, Decline):
         return replace(plan, decline=obstacle)
     gang = replace(gang, until=max(members.newest, snapshot.subject.created))
-    ending = replace(ending, objects=members.objects, gang=gang, members=members.undecided)
+    ending = replace(ending, objects=ending.objects + members.objects, gang=gang, members=members.undecided)
+    ending = replace(ending, succeeded=members.succeeded)
     return replace(plan, ending=ending, hold=plan.hold or obstacle)
 
 
@@ -76,7 +79,8 @@ def _members(snapshot: Snapshot, gang: Gang, until: datetime | None, now: dateti
     ended_until = max((each.until for each in begun if (each.kind, each.id) == (gang.kind, gang.id)), default=None)
     created = sorted(each.subject.created for each in members if not gang.is_of_driver(each.subject))
     objects = tuple(dict.fromkeys((each.job or each.subject).type_and_name for each in undecided))
-    return _Members(undecided, objects, reads, created, newest, ended_until)
+    succeeded = tuple(each.pod.last_change for each in members if each.pod and each.pod.status.phase == "Succeeded")
+    return _Members(undecided, objects, reads, created, newest, ended_until, succeeded)
 
 
 def _obstacle(gang: _Members, match: RuleMatch, scope: Scope, protected: Set[str]) -> Decline | Hold | None:

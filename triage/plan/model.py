@@ -46,10 +46,12 @@ class Decline(Struct, frozen=True):
 
 class Ending(Struct, frozen=True):
     effect: Action  # the rule's action, narrowed to the owners that there are
-    key: str  # of the pod, Job, group or gang that is ended, which counts as one ending
+    key: str  # of the pod, Job, group or gang that is ended
     objects: tuple[str, ...] = ()  # that object or the gang's members, each as TYPE/NAME
     gang: Gang | None = None
     members: tuple[Snapshot, ...] = ()  # of the gang
+    succeeded: tuple[datetime, ...] = ()  # when each of the gang's pods that has succeeded did so
+    part_of: datetime | None = None  # the time of the workload's ending that this one goes with, if there is one
 
 
 class Plan(Struct, frozen=True):
@@ -71,6 +73,11 @@ class Plan(Struct, frozen=True):
     def enforces(self) -> bool:
         """Whether an enforced rule asks for an ending, whatever comes of it."""
         return self.match is not None and self.match.enforced and self.match.rule.action.ends
+
+    @property
+    def needs_owners(self) -> bool:
+        """Whether an owner that is not known could change the rule, or the workload that the plan is for."""
+        return self.depends_on_owners or (self.match is not None and self.snapshot.may_have_operator_job)
 
     @property
     def due_at(self) -> datetime | None:

@@ -11,8 +11,10 @@ from triage.diagnosis.episodes import Clocks, with_clocks
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH
 from triage.plan.gang_endings import with_members
+from triage.plan.joint_endings import with_first_ending
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
 from triage.plan.narrowing import ending_for
+from triage.plan.operator_endings import after_operator_lag, unreadable_job_hold
 from triage.plan.proof import read_of_events, with_proof
 from triage.plan.protections import access_hold
 from triage.plan.relevance import failed_pod_expiry
@@ -22,7 +24,7 @@ from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch, could_override, match_rules
-from triage.workloads import Snapshot, sibling_reads, success_reads
+from triage.workloads import Snapshot, sibling_reads, success_reads, whole_job_reads
 
 # For one pod. Each is tried against every rule, and a pod can have hundreds of containers.
 MOST_DIAGNOSES = 16
@@ -99,7 +101,7 @@ class _Planner(Struct, frozen=True):
         plan = self._with_ending(plan, match, matches)
         started = self.clocks.started if self.clocks else EPOCH
         held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH
-        plan = with_proof(plan, match, now, max(started, held_at))
+        plan = after_operator_lag(with_proof(plan, match, now, max(started, held_at)), now)
         if plan.decline:
             return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None)
         return replace(plan, outcome=Outcome.HELD if plan.hold else Outcome.END if match.enforced else Outcome.AUDIT)
@@ -111,8 +113,10 @@ class _Planner(Struct, frozen=True):
             return replace(plan, decline=ending)
         sparing = (other for other in could_override(matches, match) if self._would_end_less(other, match, ending))
         hold = next((access_hold(snapshot, other) for other in sparing if snapshot.why_unseen), None)
-        plan = replace(plan, ending=ending, hold=hold, reads=plan.reads + success_reads(snapshot))
-        plan = with_replacement_limit(with_members(plan, scope, self.protected, self.now))
+        reads = plan.reads + success_reads(snapshot) + whole_job_reads(snapshot)
+        plan = replace(plan, ending=ending, hold=hold or unreadable_job_hold(snapshot), reads=reads)
+        plan = with_members(plan, scope, self.protected, self.now)
+        plan = with_replacement_limit(with_first_ending(plan, self.clocks, self.now))
         paused = scope.holds(mandatory=match.mandatory)
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 

@@ -14,13 +14,13 @@ NATIVE_CONDITIONS = {
 KILLED = 137  # what the kubelet reports for a container that had not exited when its pod was deleted
 
 
-def is_ignored(job: Job, pod: Pod) -> bool:
-    """Whether the Job's podFailurePolicy would not count the pod, were we to end it for a ConfigIssue."""
-    rule = next((rule for rule in job.spec.pod_failure_policy.rules if _would_match(rule, pod)), None)
+def is_ignored(job: Job, pod: Pod, category: Category) -> bool:
+    """Whether the Job's podFailurePolicy would not count the pod, were we to end it for a fault of the category."""
+    rule = next((rule for rule in job.spec.pod_failure_policy.rules if _would_match(rule, pod, category)), None)
     return rule is not None and rule.action == "Ignore"
 
 
-def _would_match(rule: PodFailureRule, pod: Pod) -> bool:
+def _would_match(rule: PodFailureRule, pod: Pod, category: Category) -> bool:
     if codes := rule.on_exit_codes:
         exits = [
             status.state.terminated.exit_code if status.state.terminated else KILLED
@@ -29,5 +29,5 @@ def _would_match(rule: PodFailureRule, pod: Pod) -> bool:
         ]
         return any(code != 0 and (code in codes.values) == (codes.operator == "In") for code in exits)
     conditions = {each.type: each.status for each in pod.conditions}
-    conditions |= {NATIVE_CONDITIONS[Category.CONFIG]: "True", DIAGNOSED: "True"}
+    conditions |= {NATIVE_CONDITIONS.get(category, DIAGNOSED): "True", DIAGNOSED: "True"}
     return any(conditions.get(each.type) == (each.status or "True") for each in rule.on_pod_conditions)

@@ -7,7 +7,7 @@ from triage.plan.model import Hold
 from triage.plan.verdict import verified_verdict, written_verdict
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import KINDS, JobGroup, Snapshot, is_placeholder
+from triage.workloads import JobGroup, OperatorJob, Snapshot, always_replaces, is_placeholder
 
 DEFAULT_NAMESPACES = frozenset({"kube-system"})
 
@@ -19,7 +19,9 @@ def protection(snapshot: Snapshot, named_kinds: Set[str], namespaces: Set[str]) 
         return f"namespace {snapshot.namespace} is protected"
     if why := (_pod_protection(pod, snapshot, named_kinds) if pod else None) or (job_protection(job) if job else None):
         return why
-    return group_protection(group, snapshot.attempt) if group else None
+    if why := group_protection(group, snapshot.attempt) if group else None:
+        return why
+    return operator_protection(snapshot.operator_job) if snapshot.operator_job else None
 
 
 def access_hold(snapshot: Snapshot, uncertain: RuleMatch) -> Hold:
@@ -31,6 +33,11 @@ def access_hold(snapshot: Snapshot, uncertain: RuleMatch) -> Hold:
 
 def already_decided(snapshot: Snapshot) -> bool:
     """Whether the workload's end is settled, by us or by anyone, so that there is nothing to add."""
+    return bool(snapshot.operator_job and snapshot.operator_job.decided) or decided_below_operator(snapshot)
+
+
+def decided_below_operator(snapshot: Snapshot) -> bool:
+    """As `already_decided`, whatever has become of an operator's job above the subject."""
     job, group = snapshot.job, snapshot.group
     if verified_verdict(snapshot.subject) or (job and (job.decided or verified_verdict(job))):
         return True
@@ -65,13 +72,19 @@ def group_protection(group: JobGroup, attempt: int | None) -> str | None:
     return None
 
 
+def operator_protection(job: OperatorJob) -> str | None:
+    if job.suspended:
+        return f"the {job.KIND} is suspended"
+    return f"the {job.KIND} is being deleted" if job.deleting else None
+
+
 def _pod_protection(pod: Pod, snapshot: Snapshot, named_kinds: Set[str]) -> str | None:
     if "kubernetes.io/config.mirror" in pod.metadata.annotations:
         return "it is a mirror pod"
     if is_placeholder(pod):
         return "it is a scheduler's placeholder"
-    kind = pod.owner.kind if pod.owner else ""  # by name alone, since operators have their own StatefulSets too
-    if kind in KINDS and KINDS[kind].replaces_pods and kind not in named_kinds:
+    kind = pod.owner.kind if pod.owner else ""
+    if pod.owner and always_replaces(pod.owner) and kind not in named_kinds:
         kind = "Deployment" if kind == "ReplicaSet" and snapshot.template_hash else kind
         if kind not in named_kinds:
             return f"its {kind} would only replace it, and the rule does not name {kind} in ownerKinds"

@@ -12,8 +12,15 @@ from msgspec.structs import replace
 from triage.diagnosis.episodes import diagnosed_condition
 from triage.objects import Condition, Job, Object, Pod
 from triage.plan.model import Plan
+from triage.plan.operator_endings import end_patch, wait_for_operator
 from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
-from triage.plan.protections import already_decided, group_protection, job_protection, protection
+from triage.plan.protections import (
+    already_decided,
+    decided_below_operator,
+    group_protection,
+    job_protection,
+    protection,
+)
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.stopping import condition_of, failure_target, stop_pod, use_up_backoff_limit
 from triage.plan.unfinished import EXPIRED_WITHIN, unfinished_steps
@@ -22,6 +29,7 @@ from triage.plan.withdrawal import HELD_UP_AFTER, is_untouched, withdrawal_steps
 from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.workloads import (
+    OWNER,
     Gang,
     JobGroup,
     Read,
@@ -46,13 +54,13 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     snapshot, match, ending = plan.snapshot, plan.match, plan.ending
     if not (match and ending):
         return None
-    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang)
+    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of)
     target = first_target(snapshot, ending.effect)
     if target is None:  # the pod at fault has finished, and finished pods are never edited
         for member in ending.members:
             if not member.job or member.job.status.start_time:
                 return _verdict_step(member, _for_member(verdict, member, ending.gang), member.job or member.subject)
-        return None
+        return next(iter(end_patch(snapshot, verdict)), None)
     conditions = [diagnosed_condition(plan.diagnosis)] if target is snapshot.subject else []
     if target is snapshot.pod and (native := NATIVE_CONDITIONS.get(plan.diagnosis.category)):
         conditions.append(condition_of(native, verdict.cause, verdict, now))
@@ -68,16 +76,19 @@ def remaining_steps(
     """For a pod or Job that has the verdict. `since` is when this controller began to work on the ending."""
     pod = snapshot.pod if snapshot.pod and verified_verdict(snapshot.pod) == verdict else None
     on_job = snapshot.job is not None and verified_verdict(snapshot.job) == verdict
-    if snapshot.namespace in protected or snapshot.orphaned or not (pod or on_job):
+    if snapshot.namespace in protected or snapshot.orphaned:
         return Remaining()
+    if not (pod or on_job):  # where no pod could take the verdict, the patch of an operator's job was the one step
+        is_patched = verdict.gang and snapshot.operator_job and snapshot.operator_job.is_ending
+        return Remaining(before=[Step(snapshot, verdict, snapshot.subject, Write.NOTICE)] if is_patched else [])
     if snapshot.reads:
         return Remaining(reads=snapshot.reads)
     if withdrawal := withdrawal_steps(snapshot, verdict, scope, now):
         return withdrawal
     steps = _own_steps(snapshot, verdict, pod, on_job, since, now)
     if verdict.gang and _is_underway(snapshot, verdict, pod, now):
-        _add_members(steps, snapshot, verdict, verdict.gang, protected, now)
-    if steps.members or steps.after or steps.reads or steps.until:
+        _add_members(steps, snapshot, verdict, verdict.gang, protected, since, now)
+    if steps.members or steps.after or steps.reads or steps.until or steps.unfinished:
         return steps
     return replace(unfinished_steps(snapshot, verdict, now), before=steps.before)
 
@@ -92,7 +103,13 @@ def is_held_up(snapshot: Snapshot, verdict: Verdict, now: datetime) -> bool:
 
 
 def _add_members(
-    steps: Remaining, snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime
+    steps: Remaining,
+    snapshot: Snapshot,
+    verdict: Verdict,
+    gang: Gang,
+    protected: Set[str],
+    since: datetime,
+    now: datetime,
 ) -> None:
     # The member whose verdict names the gang is ended last, so that a new controller can pick up from it until the
     # end. A driver cannot wait, since it would replace its executors.
@@ -102,6 +119,8 @@ def _add_members(
     steps.before, steps.members = steps.before + others.before, others.members
     if others.reads or others.until:
         steps.after, steps.reads, steps.until = [], others.reads, others.until
+    elif waiting := wait_for_operator(snapshot, verdict, since, now):
+        steps.after, steps.reads, steps.until, steps.unfinished = waiting.after, (), waiting.until, waiting.unfinished
 
 
 def _own_steps(
@@ -175,7 +194,13 @@ def _other_followed_pods(snapshot: Snapshot, job: Job, verdict: Verdict) -> tupl
 
 
 def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: Set[str], now: datetime) -> Remaining:
-    members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, gang.until)
+    whole = snapshot.operator_job
+    # An operator would replace its pods until its job has finished. Those that it then leaves running are stopped.
+    has_leftovers = whole is not None and (not whole.DEFINITION.end or (whole.is_ending and whole.finished))
+    if gang.kind == OWNER and not has_leftovers:
+        return Remaining()
+    until = None if whole and gang.kind == OWNER and whole.is_ending else gang.until
+    members, reads = gang_members(snapshot.inventory, snapshot.namespace, gang, until)
     steps, seen = Remaining(reads=reads), {(snapshot.job or snapshot.subject).key}
     for member in filter(is_active, members):
         target, own, pod = member.job or member.subject, _for_member(verdict, member, None), member.pod
@@ -185,9 +210,16 @@ def _member_steps(snapshot: Snapshot, verdict: Verdict, gang: Gang, protected: S
             steps.before += stop_pod(member, own, pod)
         # The rule's ownerKinds were checked for every member before the ending began.
         spared = protection(member, member.owner_kinds, protected) or _is_later_attempt(member, snapshot)
-        if target.key in seen or spared or already_decided(member):
+        theirs = member.operator_job
+        is_leftover = has_leftovers and whole and theirs and theirs.key == whole.key
+        if target.key in seen or spared or (decided_below_operator if is_leftover else already_decided)(member):
             continue
         seen.add(target.key)
+        if theirs and theirs.DEFINITION.end and not is_leftover:
+            if theirs.key not in seen and not (whole and theirs.key == whole.key):
+                steps.members.append([*end_patch(member, own), Step(member, own, target, Write.NOTICE)])
+            seen.add(theirs.key)
+            continue
         if reads := success_reads(member):  # it is read just before this member's write, since it may succeed any time
             steps.reads = reads
             break

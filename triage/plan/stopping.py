@@ -11,10 +11,17 @@ from triage.plan.protections import job_protection
 from triage.plan.step_model import Step, Write
 from triage.plan.verdict import Verdict
 from triage.policy.model import Action
-from triage.workloads import Snapshot, engine_counting_failures, is_followed
+from triage.workloads import Snapshot, annotations_to_release_quota, engine_counting_failures, is_followed
 
 
 def stop_pod(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
+    annotations = annotations_to_release_quota(pod)
+    why = "its queue keeps the pod group's quota, since the annotation that releases it is denied"
+    release = [Step(snapshot, verdict, pod, annotations=annotations, optional=True, if_denied=why)]
+    return (release if annotations else []) + _stop(snapshot, verdict, pod)
+
+
+def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
     """Only the kubelet can promise that nothing runs later, so a pod that has a node is never marked Failed."""
     job, delete = snapshot.job, Step(snapshot, verdict, pod, Write.DELETE)
     if pod.controller(Job) and not (pod.has_started or is_followed(pod.metadata)):

@@ -16,6 +16,7 @@ ANNOTATION = "podtriage.io/verdict"
 # This condition holds a hash of the annotation. Users can write and copy annotations, but not conditions.
 VERDICT_CONDITION = "podtriage.io/Verdict"
 ENDED_REASON = "TriageEnded"  # of the Event that has the verdict's message
+ALSO_ENDED_REASON = "TriageAlsoEnded"  # of the Event that shows that the same ending took more than one pod or Job
 # For this long a new leader checks that nothing was left undone on a workload that has already stopped.
 RECHECK_FOR = timedelta(minutes=10)
 
@@ -41,6 +42,7 @@ class Verdict(BoundedTimes, frozen=True, rename="camel", kw_only=True):
     job_started: Time | None = None  # which run of the Job it is about: resuming a suspended Job starts another
     attempt: int | None = None  # how often the Job's group had restarted when it made the Job
     gang: Gang | None = None  # only on the one member from which the others are ended
+    part_of: Time | None = None  # the time of the workload's earlier verdict with which this one counts as one ending
 
     @property
     def text(self) -> str:

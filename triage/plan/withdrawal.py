@@ -31,6 +31,7 @@ from triage.workloads import (
     much_later_pod,
     read_of_pods,
     snapshot_of,
+    whole_job,
     working_replacements,
 )
 
@@ -52,7 +53,7 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
             return Remaining(reads=reads) if reads else None
         if verdict.gang is None:
             return _as_for_first_member(snapshot, members, verdict, scope, now)
-    if verdict.action is Action.FAIL_GANG and (gang is None or (pod and pod.metadata.uid != verdict.uid)):
+    if (gang or verdict.action is Action.FAIL_GANG) and (gang is None or (pod and pod.metadata.uid != verdict.uid)):
         return None  # the pod at fault is another member, and has finished
     if job and not (pod and pod.active) and verdict.uid:
         if reads := inventory.unanswered(read_of_pods(job)):
@@ -150,12 +151,14 @@ def _as_for_first_member(
 
 def _gang_of_member(snapshot: Snapshot, verdict: Verdict, scope: Scope) -> Gang | None:
     label = next((rule.gang_label for rule in scope.rules if rule.id == verdict.rule), None)
+    if verdict.action is Action.FAIL_JOB and verdict.uid != snapshot.subject.metadata.uid:
+        return whole_job(snapshot)
     return gang_of(snapshot.subject, label) if verdict.action is Action.FAIL_GANG else None
 
 
 def _could_be_spared(snapshot: Snapshot, verdict: Verdict) -> bool:
     job, pod, group = snapshot.job, snapshot.pod, snapshot.group
-    if (group and group.finished) or (job and job.decided):
+    if (group and group.finished) or any(each and each.decided for each in (job, snapshot.operator_job)):
         return False
     return bool(job and verdict.action is not Action.FAIL_POD) or bool(pod and is_untouched(pod))
 

@@ -26,8 +26,7 @@ class Annotated:
 
 def opted_out(snapshot: Snapshot) -> bool:
     """Whether the pod, or an owner that the user can annotate after the fact, asks to be left alone."""
-    owners = (snapshot.job, snapshot.cron_job, snapshot.group)
-    places = [snapshot.pod_metadata, *(owner.metadata for owner in owners if owner)]
+    places = [snapshot.pod_metadata, *(owner.metadata for owner in snapshot.read_owners)]
     # Any value but "false" opts out: a "yes" or a "True" must not get a pod ended.
     return any(place.annotations.get(SKIP, "false").strip().lower() != "false" for place in places)
 

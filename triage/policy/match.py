@@ -53,7 +53,7 @@ def _workload_mismatch(match: Match, diagnosis: Diagnosis, snapshot: Snapshot) -
         if failures < match.min_failures:
             return f"minFailures: {failures} so far"
     if match.others_started is not None and others_started(snapshot) != match.others_started:
-        return f"othersStarted: {'no other' if match.others_started else 'another'} pod of the Job has started"
+        return f"othersStarted: {'no other' if match.others_started else 'another'} pod in its role has started"
     if match.superseded is not None:
         changed = bool(snapshot.job and snapshot.cron_job and superseded(snapshot.job, snapshot.cron_job))
         if changed != match.superseded:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Literal, Protocol
 
 from triage.diagnosis.causes import Category
+from triage.workloads import WorkloadKind
 
 API_VERSION = "podtriage.io/v1alpha1"
 
@@ -136,10 +137,11 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
-    """What one file or one custom resource gave. It has policies or errors, never both."""
+    """What one file or one custom resource gave. It has policies, kinds or errors, never two of them."""
 
     source: str
     policies: tuple[Policy, ...] = ()
     errors: tuple[Problem, ...] = ()
     # With errors: the namespaces that the source may have spoken for. None means all of them.
     scope: frozenset[str] | None = None
+    kinds: tuple[WorkloadKind, ...] = ()

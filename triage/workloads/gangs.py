@@ -6,6 +6,10 @@ from msgspec.structs import replace
 
 from triage.objects import Job, Pod
 from triage.objects.meta import EPOCH, Time, Wire
+from triage.workloads.kueue import pod_group_of
+
+SPARK = "spark"  # the kind of gang that is a driver with its executors
+OWNER = "owner"  # the kind of gang that is the pods and Jobs of one operator's job, whose UID is the id
 
 _YUNIKORN = "yunikorn.apache.org/"
 _COSCHEDULING = "scheduling.x-k8s.io/pod-group"
@@ -23,14 +27,21 @@ class Gang(Wire, frozen=True):
     until: Time = EPOCH  # what is created later belongs to another run that reuses the id
 
     @property
+    def name(self) -> str:
+        """It tells the gang from all other workloads of its namespace."""
+        return self.id if self.kind in (SPARK, OWNER) else f"{self.kind}/{self.id}"
+
+    @property
     def selector(self) -> str:
         """A label selector that every member meets. The id is left out: it need not be a valid label value."""
         return "" if self.driver else {"label": self.label, "coscheduling": _COSCHEDULING}.get(self.kind, "")
 
     def identifiers(self, subject: Pod | Job) -> set[tuple[str, str]]:
         """The ids that a pod or Job has for gangs of this kind and label. It is a member if it shares one of `keys`."""
-        pod, read = _as_pod(subject), _READERS.get(self.kind)
-        found = {"id": read(pod) if read else pod.metadata.labels.get(self.label), "driver": _spark_driver(pod)}
+        pod, read = as_pod(subject), _READERS.get(self.kind)
+        found = {"id": read(pod) if read else pod.metadata.labels.get(self.label), "driver": spark_driver_of(pod)}
+        if self.kind == OWNER and subject.owner and subject.owner.controller:
+            found["id"] = subject.owner.uid
         ids = {*found.items(), ("driver", pod.metadata.uid)}
         return set() if is_placeholder(pod) else {(name, value) for name, value in ids if value}
 
@@ -46,18 +57,18 @@ class Gang(Wire, frozen=True):
 
     def is_of_driver(self, subject: Pod | Job) -> bool:
         """Whether it is the driver or one of its executors. Unlike an id, that is never true of another run."""
-        return bool(self.driver) and self.driver in (subject.metadata.uid, _spark_driver(_as_pod(subject)))
+        return bool(self.driver) and self.driver in (subject.metadata.uid, spark_driver_of(as_pod(subject)))
 
 
 def gang_of(subject: Pod | Job, label: str | None) -> Gang | None:
     """A rule that names a label means that label and nothing else."""
-    pod = _as_pod(subject)
+    pod = as_pod(subject)
     if label:
         value = pod.metadata.labels.get(label)
         return Gang("label", value, label) if value else None
     for kind, read in _READERS.items():
         if found := read(pod):
-            return Gang(kind, found, driver=_spark_driver(pod) or "")
+            return Gang(kind, found, driver=spark_driver_of(pod) or "")
     return None
 
 
@@ -67,7 +78,7 @@ def is_placeholder(pod: Pod) -> bool:
     return any(annotations.get(key, "").lower() == "true" for key in _PLACEHOLDER_KEYS)
 
 
-def _as_pod(subject: Pod | Job) -> Pod:
+def as_pod(subject: Pod | Job) -> Pod:
     """A Job is in the gang that its pods would be in."""
     if isinstance(subject, Pod):
         return subject
@@ -97,7 +108,7 @@ def _is_generated(found: str, pod: Pod) -> bool:
     return found == shared or found.endswith(("-autogen", "-uniqueautogen"))
 
 
-def _spark_driver(pod: Pod) -> str | None:
+def spark_driver_of(pod: Pod) -> str | None:
     role = pod.metadata.labels.get("spark-role")
     if role == "driver":
         return pod.metadata.uid
@@ -109,9 +120,19 @@ def _volcano(pod: Pod) -> str | None:
     return annotations.get("scheduling.k8s.io/group-name") or annotations.get("scheduling.volcano.sh/group-name")
 
 
+def _kubernetes_pod_group(pod: Pod) -> str | None:
+    """Kubernetes 1.35 names the group within a Workload, and later versions name a PodGroup."""
+    within = pod.spec.workload_ref
+    if within:
+        return "/".join((within.name, within.pod_group, within.pod_group_replica_key))
+    return pod.spec.scheduling_group.pod_group_name if pod.spec.scheduling_group else None
+
+
 _READERS: dict[str, Callable[[Pod], str | None]] = {
     "application": _application,
     "volcano": _volcano,
     "coscheduling": lambda pod: pod.metadata.labels.get(_COSCHEDULING),
-    "spark": _spark_driver,
+    SPARK: spark_driver_of,
+    "kueue": pod_group_of,
+    "podGroup": _kubernetes_pod_group,
 }

@@ -8,10 +8,14 @@ from triage.objects import Event, Job, Object, OwnerReference, Pod
 from triage.objects.evidence import Evidence, LatestEvidence, Slot, evidence_in, keep_latest
 from triage.workloads.gangs import Gang
 from triage.workloads.kinds import type_of
+from triage.workloads.operator_jobs import NO_KINDS, WorkloadKinds
+from triage.workloads.roles import Role
 
 T = TypeVar("T")
 Typed = TypeVar("Typed", bound=Object)
 Name = tuple[str, str]  # namespace and name
+
+ONLY_OWNERS = "only its owners were read"
 
 
 class Read(NamedTuple):
@@ -21,7 +25,7 @@ class Read(NamedTuple):
     namespace: str
     labels: str = ""
     fields: str = ""
-    gang: Gang | None = None  # of a list, only the members of this gang are kept
+    keep: Gang | Role | None = None  # of a list, only what this includes is kept
     owners_only: bool = False  # only the object's own owners matter, so a cached answer will do
     optional: bool = False  # the plan can do without it, so a missing right is an answer and no error
 
@@ -41,10 +45,12 @@ def name_of(obj: Object) -> Name:
 class Inventory:
     """Objects are found by name, and told apart by UID where there is one: dumps that were edited often have none."""
 
-    def __init__(self) -> None:
+    def __init__(self, workload_kinds: WorkloadKinds = NO_KINDS) -> None:
+        self.workload_kinds = workload_kinds
         self.namespaces: dict[str, Object] = {}
         self._answers: dict[Read, str] = {}  # the reads that have been made, each with why it failed, if it did
         self.watched_evidence: dict[str, LatestEvidence] = {}  # by key
+        self.with_others_started: set[str] = set()  # the keys for which the watches show a started pod in the role
         self._typed: dict[type[Object], dict[Name, Any]] = defaultdict(dict)
         self._others: dict[tuple[str, Name], list[Object]] = defaultdict(list)  # API groups can share a kind's name
         self.events: dict[Name, list[Event]] = defaultdict(list)
@@ -65,7 +71,7 @@ class Inventory:
             self._others[kind, name_of(obj)].insert(0, obj)
 
     def forget(self, obj: Object) -> None:
-        """Drop a pod, Job or Job's owner, so that it is read again."""
+        """Drop a pod, Job or owner, so that it is read again."""
         self._derived.clear()
         self._typed[type(obj)].pop(name_of(obj), None)
         self._answers = {read: why for read, why in self._answers.items() if read.target.uid != obj.metadata.uid}
@@ -99,11 +105,14 @@ class Inventory:
 
     def find(self, namespace: str, reference: OwnerReference, *, owners_only: bool = False) -> Object | None:
         """With `owners_only`, an object of a typed kind may come with nothing but its identity and its owners."""
-        name, type_ = (namespace, reference.name), type_of(reference)
+        name, type_ = (namespace, reference.name), self.type_of(reference)
         named = [self._typed[type_].get(name)]
         if owners_only or type_ is Object:
             named += self._others.get((reference.kind, name), ())
         return next((each for each in named if each and _refers_to(reference, each)), None)
+
+    def type_of(self, reference: OwnerReference) -> type[Object]:
+        return self.workload_kinds.type_of(reference) or type_of(reference)
 
     def controller_of(self, obj: Object) -> Object | None:
         return self.find(obj.metadata.namespace, obj.owner) if obj.owner and obj.owner.controller else None

@@ -11,6 +11,7 @@ class GroupState(NamedTuple):
     foreign_manager: str  # the controller that manages it in place of its usual one, if there is one
     may_restart: bool  # it could answer a failed Job by starting its Jobs again
     has_failure_rules: bool  # that answer depends on the reason and message with which the Job failed
+    uncounted_restarts: int  # those that did not count towards its own limit
 
 
 class JobGroup(Object, frozen=True):

@@ -4,7 +4,7 @@ import re
 
 from triage.objects import Job, Pod
 from triage.objects.job import SuccessRule
-from triage.workloads.inventory import Inventory, Read
+from triage.workloads.inventory import Read
 from triage.workloads.snapshot import Snapshot
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
@@ -30,27 +30,6 @@ def index_of(pod: Pod) -> int | None:
     return int(index) if re.fullmatch(_NUMBER, index) else None
 
 
-def others_started(snapshot: Snapshot) -> bool:
-    """Whether another pod of the subject's Job is ready or has succeeded."""
-    job, pod, inventory = snapshot.job, snapshot.pod, snapshot.inventory
-    if job is None:
-        return False
-    itself = 1 if pod and pod.condition("Ready") else 0
-    if job.succeeded > 0 or job.status.ready > itself:
-        return True
-    started = inventory.derived(("started", job.key, job.metadata.name), lambda: _started(job, inventory))
-    return any(each.metadata.name != snapshot.subject.metadata.name or pod is None for each in started)
-
-
-def sibling_reads(snapshot: Snapshot) -> tuple[Read, ...]:
-    """What must be read before `others_started` can be trusted. A Job of one pod needs nothing."""
-    job = snapshot.job
-    if job is None or max(job.spec.parallelism, job.spec.completions or 1, job.status.active) < 2:
-        return ()
-    started = read_of_pods(job)._replace(fields="status.phase!=Pending,status.phase!=Failed")
-    return () if others_started(snapshot) else snapshot.inventory.unanswered(started)
-
-
 def has_succeeded(snapshot: Snapshot) -> bool:
     """Whether the subject's Job has done its work, although its status does not say so yet.
 
@@ -70,11 +49,6 @@ def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     # A work queue has succeeded once no pod is active, and only the full list shows that a known pod has failed since.
     is_work_queue = job.spec.completions is None
     return snapshot.inventory.unanswered(read_of_pods(job) if is_work_queue else read_of_pods_not_failed(job))
-
-
-def _started(job: Job, inventory: Inventory) -> list[Pod]:
-    pods = inventory.pods_of(job)
-    return [pod for pod in pods if pod.status.phase == "Succeeded" or (pod.condition("Ready") and pod.active)]
 
 
 def _succeeded(job: Job, pods: list[Pod]) -> bool:

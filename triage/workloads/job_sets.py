@@ -6,6 +6,11 @@ from triage.objects import Condition
 from triage.objects.meta import Wire
 from triage.workloads.job_groups import GroupState, JobGroup
 
+# The pods of one replicated job share these. Old versions of JobSet set only the first two and the last.
+ROLE_LABELS = tuple(
+    f"jobset.sigs.k8s.io/{key}" for key in ("jobset-name", "replicatedjob-name", "jobset-uid", "restart-attempt")
+)
+
 
 class _Rule(Wire, frozen=True):
     action: str = ""
@@ -49,4 +54,5 @@ class JobSet(JobGroup, frozen=True):
         manager = "" if spec.managed_by == "jobset.sigs.k8s.io/jobset-controller" else spec.managed_by
         ignores_limit = any(rule.action not in ("FailJobSet", "RestartJobSet") for rule in policy.rules)
         may_restart = ignores_limit or self.status.restarts_count_towards_max < policy.max_restarts
-        return GroupState(spec.suspend, self.status.restarts, manager, may_restart, bool(policy.rules))
+        uncounted = self.status.restarts - self.status.restarts_count_towards_max if ignores_limit else 0
+        return GroupState(spec.suspend, self.status.restarts, manager, may_restart, bool(policy.rules), uncounted)

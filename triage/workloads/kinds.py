@@ -45,6 +45,16 @@ def type_of(reference: OwnerReference) -> type[Object]:
     return kind.type if (kind := kind_of(reference)) else Object
 
 
+def always_replaces(owner: OwnerReference) -> bool:
+    """By name alone, since operators have their own StatefulSets too."""
+    return owner.kind in KINDS and KINDS[owner.kind].replaces_pods
+
+
+def is_schedule(owner: OwnerReference) -> bool:
+    """Whether it makes a new run when the time has come, and not in the place of one that failed."""
+    return "Cron" in owner.kind or owner.kind.startswith("Scheduled")
+
+
 def is_never_read(reference: OwnerReference) -> bool:
     """An owner chain ends at these, whatever our rights. A Node owns only its mirror pods."""
     return not reference.group and reference.kind in ("Secret", "ConfigMap", "Node")

@@ -19,7 +19,7 @@ def gang_members(
     There is a snapshot for each pod, and for each Job that has no pod. A driver comes first.
     """
     gang = replace(gang, until=EPOCH)
-    lists = Read.of(Pod, namespace, labels=gang.selector, gang=gang), Read.of(Job, namespace, gang=gang)
+    lists = Read.of(Pod, namespace, labels=gang.selector, keep=gang), Read.of(Job, namespace, keep=gang)
     if reads := inventory.unanswered(*lists):
         return [], reads
 

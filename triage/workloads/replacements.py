@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from triage.objects import Job, OwnerReference, Pod
 from triage.workloads.inventory import Read
 from triage.workloads.job_pods import index_of, read_of_pods, read_of_pods_not_failed, spans
+from triage.workloads.siblings import read_of_role
 from triage.workloads.snapshot import Snapshot
 
 # The Job controller's back-off before it replaces a failed pod doubles from 10 s, and is at most ten minutes.
@@ -29,8 +30,10 @@ def will_be_replaced(pod: Pod, job: Job | None) -> bool:
 
 
 def replacement_reads(snapshot: Snapshot, failed_for: timedelta) -> tuple[Read, ...]:
-    """What must be read before `working_replacements` and `much_later_pod` can be trusted for a pod of a Job."""
+    """What must be read before `working_replacements` and `much_later_pod` can be trusted."""
     job = snapshot.job
+    if job is None and (read := read_of_role(snapshot)):
+        return snapshot.inventory.unanswered(read._replace(fields="status.phase!=Failed"))
     if not (job and (job.status.active or job.succeeded or job.failed > 1)):
         return ()
     could_be_much_later = failed_for >= _LONGEST_BACK_OFF

@@ -1,5 +1,6 @@
 """A snapshot: one pod or Job with its owners and evidence. This is the only walk up an owner chain."""
 
+from itertools import takewhile
 from types import UnionType
 from typing import TypeVar
 
@@ -9,10 +10,11 @@ from msgspec.structs import replace
 from triage.objects import CronJob, Job, Meta, Object, OwnerReference, Pod
 from triage.objects.evidence import LatestEvidence
 from triage.objects.job import JobStatus
-from triage.workloads.gangs import Gang
-from triage.workloads.inventory import Inventory, Read
+from triage.workloads.gangs import Gang, gang_of
+from triage.workloads.inventory import ONLY_OWNERS, Inventory, Read
 from triage.workloads.job_groups import JobGroup
 from triage.workloads.kinds import could_lie_above, is_never_read, type_of
+from triage.workloads.operator_jobs import OperatorJob
 
 T = TypeVar("T", bound=Object)
 
@@ -30,9 +32,12 @@ class Snapshot(Struct, frozen=True):
     cron_job: CronJob | None = None
     group: JobGroup | None = None
     assumed: Object | None = None  # an empty stand-in for the Job, CronJob or group, if that has not been read
-    orphaned: bool = False  # its Job, or that Job's group, is gone
+    orphaned: bool = False  # its Job, that Job's group, or its operator's job is gone
     unseen: Read | None = None  # the read of the first owner that is not known, if there is one
     why_unseen: str = ""  # empty if nobody has tried to read that owner yet
+    operator_job: OperatorJob | None = None  # the nearest owner of an enabled kind; empty if it has not been read
+    may_have_operator_job: bool = False  # there could be one above the owners that are known
+    why_no_operator_job: str = ""  # why it, or an owner on the way to it, cannot be read
 
     @property
     def namespace(self) -> str:
@@ -64,6 +69,11 @@ class Snapshot(Struct, frozen=True):
         return int(label) if label.isdecimal() and len(label) <= 10 else None
 
     @property
+    def read_owners(self) -> list[Object]:
+        """The owners of which the state and the annotations count."""
+        return [each for each in (self.job, self.cron_job, self.group, self.operator_job) if each]
+
+    @property
     def reads(self) -> tuple[Read, ...]:
         """The next owner to read, if there is one."""
         return (self.unseen,) if self.unseen and not self.why_unseen else ()
@@ -89,9 +99,12 @@ class Snapshot(Struct, frozen=True):
         return owners[-1] if owners else self.subject.reference
 
     def workload(self, gang: Gang | None = None) -> str:
-        """The key of the subject's workload: its gang if a rule acts on that, its Job's group, or its nearest owner."""
-        owner = self.group.reference if self.group else self.owners[0] if self.owners else self.subject.reference
-        return self.subject.key_of(f"{gang.kind}/{gang.id}" if gang else owner.uid or f"{owner.kind}/{owner.name}")
+        """The key of the subject's workload: the gang that a rule acts on, or else what its user submitted."""
+        subject, whole = self.subject, self.operator_job or self.group
+        if not (gang or self.owners) and (own := gang_of(subject, None)) and not own.driver:
+            gang = own
+        owner = whole.reference if whole else self.owners[0] if self.owners else subject.reference
+        return subject.key_of(gang.name if gang else owner.uid or f"{owner.kind}/{owner.name}")
 
 
 def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:
@@ -104,11 +117,32 @@ def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:
         unseen, why_unseen = missing, ""
     elif missing and unseen and unseen.target == missing.target:  # it is gone, or is taken to have no owner
         unseen, why_unseen = None, ""
-    assumed = _assumed(missing.target, subject) if missing and answer != "" else None
+    assumed = _assumed(missing.target, subject, inventory) if missing and answer != "" else None
     orphaned = missing is not None and answer == "" and not missing.target.is_a(CronJob)
     found = _first(Job, job, assumed), _first(CronJob, parent, assumed), _first(JobGroup, parent, assumed)
     evidence = inventory.evidence_about(subject)
-    return Snapshot(subject, evidence, inventory, owners, *found, assumed, orphaned, unseen, why_unseen)
+    snapshot = Snapshot(subject, evidence, inventory, owners, *found, assumed, orphaned, unseen, why_unseen)
+    return _with_operator_job(snapshot) if inventory.workload_kinds.all else snapshot
+
+
+def _with_operator_job(snapshot: Snapshot) -> Snapshot:
+    subject, inventory, kinds = snapshot.subject, snapshot.inventory, snapshot.inventory.workload_kinds
+    controllers = list(takewhile(lambda each: each.controller or each == subject.reference, snapshot.owners))
+    if (owner := kinds.nearest(controllers)) is None:
+        is_open = snapshot.unseen is not None and controllers[-1:] == [snapshot.unseen.target]
+        if is_open and kinds.could_lie_above(controllers):
+            return replace(snapshot, may_have_operator_job=True, why_no_operator_job=snapshot.why_unseen)
+        return snapshot
+    if isinstance(found := inventory.find(snapshot.namespace, owner), OperatorJob):
+        return replace(snapshot, operator_job=found)
+    read = Read(owner, snapshot.namespace, optional=True)
+    answer = inventory.answer(read)
+    if answer == "":
+        return replace(snapshot, orphaned=True, unseen=None, why_unseen="")
+    blank = _first(OperatorJob, _assumed(owner, subject, inventory))
+    snapshot = replace(snapshot, operator_job=blank, why_no_operator_job="" if answer == ONLY_OWNERS else answer or "")
+    is_next = answer is None and (snapshot.unseen is None or snapshot.unseen.owners_only)
+    return replace(snapshot, unseen=read, why_unseen="") if is_next else snapshot
 
 
 def _chain(subject: Pod | Job, inventory: Inventory) -> tuple[tuple[OwnerReference, ...], Read | None, str]:
@@ -141,7 +175,7 @@ def _first(type_: type[T], *objects: Object | None) -> T | None:
     return next((each for each in objects if isinstance(each, type_)), None)
 
 
-def _assumed(owner: OwnerReference, subject: Object) -> Object:
-    blank = type_of(owner)()
+def _assumed(owner: OwnerReference, subject: Object, inventory: Inventory) -> Object:
+    blank = inventory.type_of(owner)()
     metadata = replace(blank.metadata, name=owner.name, namespace=subject.metadata.namespace, uid=owner.uid)
     return replace(blank, metadata=metadata, **({"status": JobStatus(subject.created)} if owner.is_a(Job) else {}))

@@ -7,25 +7,27 @@ from triage.explain.cases.model import CaseError, Given
 from triage.explain.cases.symptoms import IMAGE, INVALID_IMAGE, SYMPTOMS, WHERE, Where
 from triage.explain.contents import Contents
 from triage.objects import Event, Job, Meta, Object, OwnerReference, Pod, convert
-from triage.workloads import KINDS
+from triage.workloads import KINDS, WorkloadKinds, always_replaces
 
 Json = dict[str, Any]
 
 BEGAN = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-def example_objects(given: Given, namespace: str) -> tuple[Contents, Pod | Job]:
+def example_objects(given: Given, namespace: str, kinds: WorkloadKinds) -> tuple[Contents, Pod | Job]:
     """Return the objects, and the one that has the fault. Raise CaseError if the case contradicts itself."""
-    example = _Example(given, namespace)
+    example = _Example(given, namespace, kinds)
     example.check()
-    inventory = Contents()
+    inventory = Contents(kinds)
     inventory.add(Object(Meta(namespace, labels=dict(given.namespace_labels))), "Namespace")
     for kind, above in zip(example.owners, (*example.owners[1:], None), strict=False):
-        inventory.add(convert(example.owner(kind, above), KINDS[kind].type if kind in KINDS else Object), kind)
+        inventory.add(convert(example.owner(kind, above), inventory.type_of(example.reference(kind))), kind)
     if example.where is Where.JOB_EVENT:
         subject: Pod | Job = inventory.all(Job)[namespace, "example"]
     else:
         inventory.add(subject := convert(example.pod(), Pod))
+    if given.others_started and not example.in_job:
+        inventory.add(convert(example.started_pod(), Pod))
     if example.where in (Where.POD_EVENT, Where.JOB_EVENT):
         inventory.add(convert(example.event(subject), Event))
     return inventory, subject
@@ -34,8 +36,11 @@ def example_objects(given: Given, namespace: str) -> tuple[Contents, Pod | Job]:
 class _Example:
     """Builds the JSON of each object for one case."""
 
-    def __init__(self, given: Given, namespace: str) -> None:
+    def __init__(self, given: Given, namespace: str, kinds: WorkloadKinds) -> None:
         self.given, self.namespace = given, namespace
+        # A built-in kind comes before an operator's of the same name.
+        self.versions = {kind.kind: kind.api_version for each in kinds.all for kind in (*each.via, each)}
+        self.versions |= {name: kind.api_version for name, kind in KINDS.items()}
         messages = SYMPTOMS[given.fault]
         usual_reason = next(iter(messages))
         self.reason = given.reason or usual_reason
@@ -47,6 +52,7 @@ class _Example:
         between = KINDS[owners[0]].owns if owners and owners[0] in KINDS else ""  # A CronJob owns no pod directly.
         self.owners = owners if between in ("", "Pod") else (between, *owners)
         nearest = self.owners[0] if self.owners else ""
+        self.in_job = nearest == "Job"
         crashing = given.restarts > 0 or given.reason == "CrashLoopBackOff"
         usual = "Always" if nearest in KINDS and KINDS[nearest].replaces_pods else "OnFailure" if crashing else "Never"
         self.restart_policy = given.restart_policy or usual
@@ -55,15 +61,17 @@ class _Example:
         self.failed = exited_for_good or self.where in (Where.POD_STATUS, Where.DISRUPTION_CONDITION)
 
     def check(self) -> None:
-        given, in_job = self.given, self.owners[:1] == ("Job",)
-        of_job = self.where is Where.JOB_EVENT or given.others_started or given.failed_pods
+        given = self.given
+        of_job = self.where is Where.JOB_EVENT or given.failed_pods
+        has_no_role = not self.owners or always_replaces(self.reference(self.owners[0]))
         early = self.where in (Where.POD_EVENT, Where.JOB_EVENT, Where.SCHEDULED_CONDITION, Where.NOWHERE)
         mistakes = {
             f"{given.cause} has no exit code": given.exit_code and given.fault not in ("ExitCode", "OOMKilled"),
             "the cause ExitCode needs an exitCode": given.fault == "ExitCode" and not given.exit_code,
             "a container with restartPolicy Never has no restarts": given.restarts and not self.restarts,
             "this fault comes before any container has run, so there are no restarts": given.restarts and early,
-            "othersStarted, failedPods and refused pods need a Job among the owners": of_job and not in_job,
+            "failedPods and refused pods need a Job among the owners": of_job and not self.in_job,
+            "othersStarted needs a Job or an operator's job among the owners": given.others_started and has_no_role,
             "superseded needs a CronJob among the owners": given.superseded and "CronJob" not in self.owners,
             "owners names one kind twice": len(set(self.owners)) < len(self.owners),
         }
@@ -103,6 +111,14 @@ class _Example:
             status |= self._container_statuses()
         return {"metadata": metadata, "spec": spec, "status": status}
 
+    def started_pod(self) -> Json:
+        metadata = self._metadata("example-b4m9q", self.owners[0]) | self._pod_metadata()
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        return {"metadata": metadata, "spec": self._pod_spec(), "status": status}
+
+    def reference(self, owner: str) -> OwnerReference:
+        return OwnerReference(self.versions.get(owner, ""), owner, "example", controller=True)
+
     def event(self, subject: Object) -> Json:
         about = {"kind": subject.KIND, "name": subject.metadata.name}
         return {"metadata": self._metadata("event", None), "involvedObject": about, **self.symptom}
@@ -110,8 +126,7 @@ class _Example:
     def _metadata(self, name: str, owner: str | None) -> Json:
         metadata: Json = {"name": name, "namespace": self.namespace, "creationTimestamp": BEGAN}
         if owner:
-            version = KINDS[owner].api_version if owner in KINDS else ""
-            metadata["ownerReferences"] = [OwnerReference(version, owner, "example", controller=True)]
+            metadata["ownerReferences"] = [self.reference(owner)]
         return metadata
 
     def _pod_metadata(self) -> Json:

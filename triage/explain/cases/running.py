@@ -20,13 +20,16 @@ from triage.objects import Job, Pod
 from triage.plan import Outcome
 from triage.policy.library import Library
 from triage.policy.reading.problems import closest
-from triage.workloads import Snapshot, snapshot_of
+from triage.workloads import Snapshot, WorkloadKinds, snapshot_of
 
 
-def run_case(case: Case, library: Library, folder: Path, namespace: str) -> list[tuple[str, str]]:
+def run_case(case: Case, library: Library, folder: Path, namespace: str, kinds: WorkloadKinds) -> list[tuple[str, str]]:
     """Return labelled lines that say why the case fails, or none if it passes. Raise CaseError if it is invalid."""
     given = case.given
-    explainer, entries = _from_dump(given, library, folder) if given.dump else _from_example(given, library, namespace)
+    if given.dump:
+        explainer, entries = _from_dump(given, library, folder, kinds)
+    else:
+        explainer, entries = _from_example(given, library, namespace, kinds)
     entry = max(entries, key=lambda each: _weight(each, case.after), default=None)
     got = _observed(entry, case.after)
     if all(got[key] == value for key, value in case.expect.items()):
@@ -39,8 +42,10 @@ def run_case(case: Case, library: Library, folder: Path, namespace: str) -> list
     ]
 
 
-def _from_example(given: Given, library: Library, namespace: str) -> tuple[Explainer, list[Entry]]:
-    inventory, subject = example_objects(given, given.namespace or namespace)
+def _from_example(
+    given: Given, library: Library, namespace: str, kinds: WorkloadKinds
+) -> tuple[Explainer, list[Entry]]:
+    inventory, subject = example_objects(given, given.namespace or namespace, kinds)
     now = BEGAN + QUEUED_AFTER
     found = diagnose(snapshot_of(subject, inventory), now)
     causes = [each.category if each.category is Category.UNKNOWN else each.cause for each in found]
@@ -50,8 +55,8 @@ def _from_example(given: Given, library: Library, namespace: str) -> tuple[Expla
     return explainer, explainer.entries([subject])
 
 
-def _from_dump(given: Given, library: Library, folder: Path) -> tuple[Explainer, list[Entry]]:
-    inventory = Contents()
+def _from_dump(given: Given, library: Library, folder: Path, kinds: WorkloadKinds) -> tuple[Explainer, list[Entry]]:
+    inventory = Contents(kinds)
     try:
         with (folder / given.dump).open("rb") as file:
             read_dump(file, given.dump, inventory)

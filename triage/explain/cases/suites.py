@@ -11,11 +11,12 @@ from triage.policy.model import Problem
 from triage.policy.reading import read_paths
 from triage.policy.reading.problems import Problems
 from triage.text import escaped, printable
+from triage.workloads import WorkloadKinds
 
 Result = tuple[str, str]  # passed, failed or error, and what to print
 
 
-def run_path(path: Path) -> Iterator[Result]:
+def run_path(path: Path, kinds: WorkloadKinds) -> Iterator[Result]:
     try:
         files = list(find_case_files(path))
     except OSError as error:
@@ -26,11 +27,11 @@ def run_path(path: Path) -> Iterator[Result]:
     for file in files:
         problems = Problems(escaped(str(file)))
         for suite in read_suites(file, problems):
-            yield from _run_suite(suite, file, problems.source)
+            yield from _run_suite(suite, file, problems.source, kinds)
         yield from (("error", str(problem)) for problem in problems.in_order())
 
 
-def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
+def _run_suite(suite: Suite, file: Path, source: str, kinds: WorkloadKinds) -> Iterator[Result]:
     sources = read_paths([file.parent / path for path in suite.rules or (".",)])
     errors = [error for loaded in sources for error in loaded.errors]
     if errors and not suite.rules:
@@ -46,7 +47,7 @@ def _run_suite(suite: Suite, file: Path, source: str) -> Iterator[Result]:
     for case in suite.tests:
         place = f"{source}:{case.line}: {printable(case.name)}"
         try:
-            failure = run_case(case, library, file.parent, namespace)
+            failure = run_case(case, library, file.parent, namespace, kinds)
         except CaseError as error:
             yield "error", f"{place}: {printable(str(error))}"
             continue

@@ -11,6 +11,7 @@ from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
 from triage.policy.reading.policies import CLUSTER, LISTS, NAMESPACED, POLICIES
 from triage.policy.reading.problems import Problems, closest
+from triage.policy.reading.workload_kinds import WORKLOAD_KIND, kinds_in
 from triage.text import printable, quoted
 from triage.yaml.errors import UnreadableError
 from triage.yaml.nodes import MAX_DOCUMENTS, Entries, Items, Node, Scalar, child, from_json, is_null, text_at
@@ -49,13 +50,18 @@ def describe(policy: Policy) -> str:
     return f"{NAMESPACED} {policy.namespace}/{policy.name}" if policy.namespace else f"{CLUSTER} {policy.name}"
 
 
-def read_text(content: bytes | str, source: str, namespace: str | None = None) -> Loaded:
-    """Read YAML or JSON. With `namespace`, it may define policies for that namespace only."""
+def read_text(content: bytes | str, source: str, namespace: str | None = None, *, or_kinds: bool = False) -> Loaded:
+    """Read YAML or JSON. With `namespace`, it may define policies for that namespace only.
+
+    With `or_kinds` it may be a file of WorkloadKinds instead.
+    """
     if namespace is not None and not _is_namespace(namespace):
         message = f"the folder {quoted(namespace)} under namespaces/ is not a valid name for a namespace"
         return Loaded(source, errors=(Problem(source, 1, message),), scope=frozenset({namespace}))
     problems = Problems(source)
     parsed = parse(content, problems.add)
+    if or_kinds and parsed.documents and closest(text_at(parsed.documents[0], "kind") or "", [WORKLOAD_KIND]):
+        return kinds_in(parsed.documents, problems)
     documents = list(_with_lists_expanded(parsed.documents, Place(problems)))
     policies: dict[tuple[str | None, str], Policy] = {}
     for node, place in documents:
@@ -122,6 +128,9 @@ def _kind(node: Node, place: Place) -> str | None:
     word = text_at(kind) or ""
     if word in LISTS:
         place.error(kind.line, "a List may not hold another List")
+        return None
+    if word == WORKLOAD_KIND:
+        place.error(kind.line, f"a {word} is no policy; keep it apart from them, and give its file to --workload-kinds")
         return None
     meant = word if word in POLICIES else closest(word, POLICIES)
     if meant is None:

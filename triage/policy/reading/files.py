@@ -13,12 +13,15 @@ from triage.yaml.nodes import MAX_FILE_BYTES
 _ATTEMPTS = 3
 
 
-def read_paths(paths: Sequence[Path]) -> list[Loaded]:
-    """Return one Loaded for each file, in the order of `paths` and then by name. Bad input never raises."""
+def read_paths(paths: Sequence[Path], *, or_kinds: bool = False) -> list[Loaded]:
+    """Return one Loaded for each file, in the order of `paths` and then by name. Bad input never raises.
+
+    With `or_kinds`, a file that is itself one of the paths may hold WorkloadKinds instead.
+    """
     loaded: dict[PolicyFile, Loaded] = {}
     files = find(paths)
     for attempt in range(1, _ATTEMPTS + 1):
-        loaded |= {found: _read(found) for found in files if found not in loaded}
+        loaded |= {found: _read(found, or_kinds and found.path in paths) for found in files if found not in loaded}
         # The files are listed again, because a ConfigMap that changed during the reading would give two versions mixed.
         if attempt == _ATTEMPTS or (now := find(paths)) == files:
             break
@@ -55,12 +58,12 @@ def _refused(source: Loaded, errors: list[Problem]) -> Loaded:
     return Loaded(source.source, errors=tuple(sorted(errors, key=lambda error: error.line)), scope=scope)
 
 
-def _read(found: PolicyFile) -> Loaded:
+def _read(found: PolicyFile, or_kinds: bool) -> Loaded:
     source, message = escaped(str(found.path)), found.error
     if not message:
         try:
             with found.path.open("rb") as file:
-                return read_text(file.read(MAX_FILE_BYTES + 1), source, found.namespace)
+                return read_text(file.read(MAX_FILE_BYTES + 1), source, found.namespace, or_kinds=or_kinds)
         except OSError as error:
             message = f"cannot be read: {error.strerror}"
     scope = frozenset({found.namespace}) if found.namespace else None

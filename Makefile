@@ -67,7 +67,7 @@ lint: $(VENV) ## Check style, types and the import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(VENV) ## Write the policy schema, the CRDs and docs/causes.md from the code
+generate: $(VENV) ## Write the policy schema, the CRDs, the chart's kinds and docs/causes.md from the code
 	@$(BIN)/python -m generators
 
 $(VENV): requirements-dev.txt pyproject.toml

@@ -39,6 +39,17 @@ protectedNamespaces: [kube-system]
 # For a rule with `ownerKinds: [RayJob]`, list the kind between the pod and the RayJob: rayclusters.ray.io.
 readableOwners: []
 
+# The operators' jobs that FailJob ends as a whole. Each adds the rights that it needs. Choose from
+# RayJob, PyTorchJob, TFJob, TrainJob, MPIJob, SparkApplication and VolcanoJob.
+workloadKinds: []
+
+# The same for the cluster's own kinds, each as the `spec` of a WorkloadKind. See docs/workload-kinds.md.
+ownWorkloadKinds: []
+
+actions:
+  # Allow patching Jobs, so that a failed Job of Prefect's gets backoffLimit 0, without which Prefect may miss it.
+  lowerBackoffLimit: false
+
 # Log and count what would be done, and write nothing to workloads, not even a condition or an Event.
 dryRun: false
 

@@ -57,8 +57,9 @@ def test_no_listed_owner_can_be_a_secret_a_config_map_a_subresource_or_a_wildcar
         render(readableOwners=[owner])
 
 
-def test_jobs_are_written_only_through_their_status():
+def test_jobs_are_written_only_through_their_status_unless_a_value_allows_more():
     assert {verb for resource, verb in controller_rights() if resource == "jobs"} == {"get", "list", "watch"}
+    assert controller_rights(actions={"lowerBackoffLimit": True}) - controller_rights() == {("jobs", "patch")}
 
 
 def test_only_our_own_lease_can_be_read_or_changed():

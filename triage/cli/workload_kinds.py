@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from triage.policy.reading.workload_kinds import SHIPPED, read_kinds
-from triage.workloads import WorkloadKinds
+from triage.workloads import NO_KINDS, WorkloadKinds
 
 
 def with_workload_kinds(command: Callable[..., None]) -> Callable[..., None]:
@@ -34,6 +34,7 @@ def with_workload_kinds(command: Callable[..., None]) -> Callable[..., None]:
         if errors := [str(error) for source in sources for error in source.errors]:
             click.echo("\n".join(errors), err=True)
             raise click.exceptions.Exit(1)
-        command(workload_kinds=WorkloadKinds(kind for source in sources for kind in source.kinds), **options)
+        kinds = [kind for source in sources for kind in source.kinds]
+        command(workload_kinds=WorkloadKinds(kinds) if kinds else NO_KINDS, **options)
 
     return with_kinds

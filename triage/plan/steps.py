@@ -7,6 +7,7 @@ same code serves the first attempt, a retry, and a controller that has only just
 from collections.abc import Set
 from datetime import datetime, timedelta
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from triage.diagnosis.episodes import diagnosed_condition
@@ -54,7 +55,7 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     snapshot, match, ending = plan.snapshot, plan.match, plan.ending
     if not (match and ending):
         return None
-    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of)
+    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of or UNSET)
     target = first_target(snapshot, ending.effect)
     if target is None:  # the pod at fault has finished, and finished pods are never edited
         for member in ending.members:

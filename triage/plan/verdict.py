@@ -42,7 +42,8 @@ class Verdict(BoundedTimes, frozen=True, rename="camel", kw_only=True):
     job_started: Time | None = None  # which run of the Job it is about: resuming a suspended Job starts another
     attempt: int | None = None  # how often the Job's group had restarted when it made the Job
     gang: Gang | None = None  # only on the one member from which the others are ended
-    part_of: Time | None = None  # the time of the workload's earlier verdict with which this one counts as one ending
+    # The time of the workload's earlier verdict, with which this one counts as one ending.
+    part_of: Time | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def text(self) -> str:

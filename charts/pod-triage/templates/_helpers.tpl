@@ -48,3 +48,11 @@ metadata:
 {{- define "pod-triage.job" -}}
 {{- .Values.prometheusRule.job | default (printf "%s/%s" .Release.Namespace (include "pod-triage.fullname" .)) -}}
 {{- end }}
+
+{{/* The file for --workload-kinds. */}}
+{{- define "pod-triage.ownKinds" -}}
+{{- range .Values.ownWorkloadKinds }}
+---
+{{ dict "apiVersion" "podtriage.io/v1alpha1" "kind" "WorkloadKind" "spec" . | toPrettyJson }}
+{{- end }}
+{{ end }}

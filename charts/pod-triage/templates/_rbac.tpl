@@ -16,6 +16,29 @@
 {{- $parts := splitList "." . }}
 - {apiGroups: [{{ rest $parts | join "." | quote }}], resources: [{{ first $parts | quote }}], verbs: [get]}
 {{- end }}
+{{- if (.Values.actions).lowerBackoffLimit }}
+- {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+{{- end }}
+{{- $shipped := .Files.Get "files/workload-kinds.json" | fromJson }}
+{{- $kinds := .Values.ownWorkloadKinds | default list }}
+{{- range .Values.workloadKinds }}
+{{- $kinds = concat $kinds (get $shipped .) }}
+{{- end }}
+{{- range $kinds }}
+{{- include "pod-triage.kindRight" (dict "kind" . "verb" "get") }}
+{{- range .via }}
+{{- include "pod-triage.kindRight" (dict "kind" . "verb" "get") }}
+{{- end }}
+{{- if .end }}
+{{- include "pod-triage.kindRight" (dict "kind" . "verb" "patch" "status" (hasKey .end "status")) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes a `kind` with its apiVersion and resource, a `verb`, and `status` for that subresource. */}}
+{{- define "pod-triage.kindRight" }}
+{{- $group := splitList "/" .kind.apiVersion | initial | join "" }}
+- {apiGroups: [{{ quote $group }}], resources: [{{ print .kind.resource (ternary "/status" "" (.status | default false)) | quote }}], verbs: [{{ .verb }}]}
 {{- end }}
 
 {{/* Takes the namespaces that are watched by name. */}}

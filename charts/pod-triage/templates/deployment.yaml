@@ -14,7 +14,9 @@ spec:
     metadata:
       labels:
         {{- merge (include "pod-triage.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- /* The kinds are read only at the start, so a change to them must restart the pods. */}}
+      {{- $kinds := ternary dict (dict "checksum/workload-kinds" (include "pod-triage.ownKinds" . | sha256sum)) (empty .Values.ownWorkloadKinds) }}
+      {{- with merge $kinds (.Values.podAnnotations | default dict) }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -67,6 +69,12 @@ spec:
             {{- range include "pod-triage.protected" . | fromJsonArray | default (list "") }}
             - --protected-namespace={{ . }}
             {{- end }}
+            {{- range .Values.workloadKinds }}
+            - --enable-kind={{ . }}
+            {{- end }}
+            {{- if .Values.ownWorkloadKinds }}
+            - --workload-kinds=/etc/pod-triage/kinds/kinds.yaml
+            {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}
@@ -109,7 +117,15 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: rules, mountPath: /etc/pod-triage/rules, readOnly: true}
+            {{- if .Values.ownWorkloadKinds }}
+            - {name: kinds, mountPath: /etc/pod-triage/kinds, readOnly: true}
+            {{- end }}
       volumes:
         - name: rules
           configMap:
             name: {{ $name }}-rules
+        {{- if .Values.ownWorkloadKinds }}
+        - name: kinds
+          configMap:
+            name: {{ $name }}-kinds
+        {{- end }}

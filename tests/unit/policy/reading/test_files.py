@@ -97,10 +97,10 @@ def test_a_swap_while_reading_does_not_give_a_mixture(monkeypatch):
     mount("r", "..2026_01", {"a.yaml": policy(name="a-old"), "b.yaml": policy(name="b-old")})
     read_text = files.read_text
 
-    def swap_after_first(*args):
+    def swap_after_first(*args, **options):
         monkeypatch.setattr(files, "read_text", read_text)
         mount("r", "..2026_02", {"a.yaml": policy(name="a-new"), "b.yaml": policy(name="b-new")})
-        return read_text(*args)
+        return read_text(*args, **options)
 
     monkeypatch.setattr(files, "read_text", swap_after_first)
     assert [each.policies[0].name for each in read("r")] == ["a-new", "b-new"]

@@ -11,7 +11,10 @@ ROOT = Path(__file__).parents[1]
 
 def generated_files() -> dict[Path, str]:
     """Return each file's content, by its path in the repository."""
-    return schema_files() | {Path("docs/causes.md"): page(), Path("charts/pod-triage/files/workload-kinds.json"): chart_kinds()}
+    return schema_files() | {
+        Path("docs/causes.md"): page(),
+        Path("charts/pod-triage/files/workload-kinds.json"): chart_kinds(),
+    }
 
 
 if __name__ == "__main__":

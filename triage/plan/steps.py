@@ -55,7 +55,9 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     snapshot, match, ending = plan.snapshot, plan.match, plan.ending
     if not (match and ending):
         return None
-    verdict = replace(verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of or UNSET)
+    verdict = replace(
+        verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of or UNSET
+    )
     target = first_target(snapshot, ending.effect)
     if target is None:  # the pod at fault has finished, and finished pods are never edited
         for member in ending.members:

@@ -60,7 +60,7 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
             return Remaining(reads=reads)
         pod = next((each for each in inventory.pods_of(job) if each.metadata.uid == verdict.uid), None)
     at_fault = snapshot_of(pod, inventory) if pod else snapshot
-    if pod and pod.status.phase == "Succeeded" and pod.spec.active_deadline_seconds != 1:
+    if pod and pod.status.phase == "Succeeded" and not _has_deadline(pod):
         return _withdraw(snapshot, pod, verdict, now)
     if not verdict.uid or (pod and pod.metadata.uid == verdict.uid and is_untouched(pod)):
         return _unless_still_due(snapshot, at_fault, verdict, scope, now)
@@ -68,7 +68,11 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
 
 
 def is_untouched(pod: Pod) -> bool:
-    return pod.active and pod.spec.active_deadline_seconds != 1
+    return pod.active and not _has_deadline(pod)
+
+
+def _has_deadline(pod: Pod) -> bool:
+    return pod.spec.active_deadline_seconds == 1
 
 
 def _unless_still_due(
@@ -160,7 +164,10 @@ def _could_be_spared(snapshot: Snapshot, verdict: Verdict) -> bool:
     job, pod, group = snapshot.job, snapshot.pod, snapshot.group
     if (group and group.finished) or any(each and each.decided for each in (job, snapshot.operator_job)):
         return False
-    return bool(job and verdict.action is not Action.FAIL_POD) or bool(pod and is_untouched(pod))
+    if job and verdict.action is not Action.FAIL_POD:
+        return True
+    # The rest of a gang outlives a pod that has finished without us.
+    return pod is not None and (is_untouched(pod) or bool(verdict.gang and pod.finished and not _has_deadline(pod)))
 
 
 def _of_same_ending(member: Snapshot, verdict: Verdict) -> Verdict | None:
@@ -203,6 +210,5 @@ def _withdraw(snapshot: Snapshot, pod: Pod | None, verdict: Verdict, now: dateti
         steps.append(
             step(pod, [each for each in (VERDICT_CONDITION, *NATIVE_CONDITIONS.values()) if pod.condition(each)])
         )
-    return Remaining(
-        before=[*steps, Step(snapshot, verdict, snapshot.subject, Write.WITHDRAWAL_NOTICE)] if steps else []
-    )
+    notice = Step(snapshot, verdict, snapshot.subject, Write.WITHDRAWAL_NOTICE)
+    return Remaining(before=[*steps, notice] if steps or verdict.gang else [])

@@ -32,8 +32,8 @@ _VERSION = {
 }
 
 
-def install_crd(api, kind="JobSet", group=GROUP, version=_VERSION["name"]):
-    """With another kind, a CRD of the same shape for another operator's objects."""
+def install_crd(api):
+    kind, group, version = "JobSet", GROUP, _VERSION["name"]
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
     spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [_VERSION | {"name": version}]}
     crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}

@@ -10,7 +10,7 @@ from testcluster.api import condition
 from testcluster.controller import policy
 from tests.e2e.cli.users import entries, explain, reader, write_kubeconfig
 from tests.e2e.outcomes import DIAGNOSED, assert_left_alone, verdict
-from tests.e2e.workloads import job_sets
+from tests.e2e.workloads import job_sets, operators
 from tests.e2e.workloads.objects import TYPO, failed_with_verdict, owned_by
 
 SKIP = {"podtriage.io/skip": "true"}
@@ -20,8 +20,8 @@ SPARE_RAY_JOBS = {"match": {"ownerKinds": ["RayJob"]}, "action": "Skip"}
 @pytest.fixture
 def ray_pod(api, ns):
     """`ray_pod(name, kinds)` creates a pod with a mistyped image under owners of these kinds, the top one first."""
-    for kind in ("RayCluster", "RayJob"):
-        job_sets.install_crd(api, kind, "ray.io", "v1")
+    for crd in (operators.RAY_CLUSTER, operators.RAY_JOB):
+        crd.install(api)
 
     def create(name, *kinds, api_version="ray.io/v1"):
         above = None

@@ -26,7 +26,7 @@ def test_the_pods_of_other_engines_end_as_failed_and_are_kept(ns, controller):
         owned_by(workflow, workloads.pod("argo", broken)),
         owned_by(workflow, workloads.pod("argo-unplaced", workloads.healthy(), nodeSelector={"pool": "none"})),
         owned_by(owner("tekton.dev/v1", "TaskRun"), workloads.pod("tekton", broken, activeDeadlineSeconds=5400)),
-        owned_by(owner("batch.volcano.sh/v1alpha1", "Job"), workloads.pod("volcano", broken)),
+        owned_by(owner("batch.example.com/v1", "Job"), workloads.pod("other-job", broken)),
         workloads.pod("airflow", broken, labels={"dag_id": "pipeline", "kubernetes_pod_operator": "True"}),
     ]
     for pod in pods:
@@ -36,7 +36,7 @@ def test_the_pods_of_other_engines_end_as_failed_and_are_kept(ns, controller):
         assert failed_with_verdict(ns, pod["metadata"]["name"])["action"] == "FailPod"
     assert condition(ns.get("Pod", "argo"), "ConfigIssue")["reason"] == "InvalidImageName"
     told = sorted(event["involvedObject"]["kind"] for event in ns.events(reason="TriageEnded"))
-    assert told == ["Job", "Pod", "TaskRun", "Workflow", "Workflow"]
+    assert told == ["Job", "Pod", "TaskRun", "Workflow", "Workflow"]  # the Workflow's pods have different faults
     assert endings(running) == len(pods) == len(ns.pods())
 
 

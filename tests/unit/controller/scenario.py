@@ -1,14 +1,20 @@
 """Rules and readers that the tests of the whole controller share."""
 
 from datetime import datetime
+from pathlib import Path
+
+import yaml
 
 from testcluster.api import condition
 from tests.e2e.outcomes import DIAGNOSED, VERDICT, assert_left_alone
 from tests.unit.simulation.requests import writing
+from triage.policy.reading.workload_kinds import SHIPPED, read_kinds
+from triage.workloads import WorkloadKinds
 
 TYPO = "InvalidImageName"  # needs no new failure, so it is due the moment that it is seen
 SECRET = "MissingSecret"
 SKIP = {"podtriage.io/skip": "true"}
+DEFAULT_POLICY = yaml.safe_load((Path(__file__).parents[3] / "rules/default.yaml").read_bytes())
 
 _STEPS = {
     "verdict": b'"podtriage.io/Verdict"',
@@ -27,6 +33,13 @@ def on(cause, action="FailJob", *, labels=None, match=None, **fields):
 
 def on_exit(code, action="FailJob", **fields):
     return {"match": {"exitCodes": {"operator": "In", "values": [code]}}, "action": action, **fields}
+
+
+def enabled(*names):
+    """For `workload_kinds`: these shipped kinds."""
+    sources = [read_kinds(SHIPPED[name]) for name in names]
+    assert [source.errors for source in sources if source.errors] == []
+    return WorkloadKinds(kind for source in sources for kind in source.kinds)
 
 
 def set_template(ns, job, spec):

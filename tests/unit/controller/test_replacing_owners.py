@@ -62,7 +62,8 @@ def test_an_operators_first_pods_are_all_ended_but_not_their_replacements(sim, n
     sim.run(1)
     running = sim.start(on(TYPO, "FailPod"))
     sim.run(60)
-    assert endings(running) == 5
+    assert all(verdict(pod) for pod in ns.pods())
+    assert endings(running) == 1
 
     assert not add_pod(sim, ns, owner, "step-again", w.invalid_image())
 
@@ -73,3 +74,78 @@ def test_a_job_is_exempt_since_each_ending_uses_up_its_limit(sim, ns):
 
     assert ns.wait_for_condition("Job", "train", "Failed")["reason"] == "BackoffLimitExceeded"
     assert endings(running) == 4
+
+
+def test_two_pods_of_one_ending_count_as_two_even_when_both_are_deleted(sim, ns):
+    running, owner = sim.start(on(TYPO)), b.unknown_owner("example.com/v1", "Pipeline")
+    for name in "ab":
+        ns.create(b.owned_by(owner, w.pod(name, w.invalid_image())))
+    sim.run(30)
+    for name in "ab":
+        ns.delete("Pod", name, grace=0)
+    running.restart()
+
+    assert not add_pod(sim, ns, owner, "a", w.invalid_image())
+
+
+def test_an_owner_that_is_no_controller_is_limited_too(sim, ns):
+    sim.start(on(TYPO))
+    for name in "abc":
+        pod = b.owned_by(b.unknown_owner("example.com/v1", "Pipeline"), w.pod(name, w.invalid_image()))
+        pod["metadata"]["ownerReferences"][0]["controller"] = False
+        ns.create(pod)
+        sim.run(30)
+
+    assert [bool(verdict(pod)) for pod in ns.pods()] == [True, True, False]
+
+
+def test_a_fault_with_a_new_name_in_each_replacement_stops_at_ten(sim, ns):
+    sim.start(on(SECRET, after="5s"))
+    owner = b.unknown_owner("example.com/v1", "Pipeline")
+
+    results = [add_pod(sim, ns, owner, f"pod-{n}", w.missing_secret(f"for-pod-{n}")) for n in range(12)]
+
+    assert results == [True] * 10 + [False] * 2
+    assert "10 pods that were ended for this cause" in assert_one_event(ns, "pipeline", "TriageReport")["message"]
+
+
+@pytest.mark.parametrize(("spec", "cause"), [(w.invalid_image(), TYPO), (b.missing_account(), "PodRejected")])
+@pytest.mark.parametrize(("kind", "expected"), [("Pipeline", 2), ("CronWorkflow", 4), ("ScheduledRun", 4)])
+def test_an_owner_that_replaces_jobs_gets_two_endings_but_a_schedule_gets_them_all(
+    sim, ns, spec, cause, kind, expected
+):
+    running, owner = sim.start(on(cause, after="1s")), b.unknown_owner("example.com/v1", kind)
+
+    for number in range(4):
+        ns.create(b.owned_by(owner, w.job(f"run-{number}", spec)))
+        sim.run(60)
+        running.restart()
+
+    assert sum(bool(verdict(job)) for job in ns.list("Job")) == expected
+    assert len(ns.events(reason="TriageReport")) == 4 - expected
+
+
+@pytest.mark.parametrize(("counted", "expected"), [(False, 2), (True, 4)])
+def test_a_job_set_is_exempt_only_while_its_restarts_use_up_its_limit(sim, ns, counted, expected):
+    running = sim.start(on(TYPO))
+    rules = [{"action": "RestartJobSetAndIgnoreMaxRestarts"}]
+    job_set = b.job_set(ns, "set", failurePolicy={"maxRestarts": 9, "rules": rules})
+
+    for attempt in range(4):
+        status = {"restarts": attempt, "restartsCountTowardsMax": attempt * counted}
+        ns.patch("JobSet", "set", {"status": status}, status=True)
+        child = b.child_job(ns, job_set, w.invalid_image(), attempt=attempt)
+        sim.run(60)
+        ns.delete("Job", child)
+        sim.run(10)
+
+    assert endings(running) == expected
+
+
+def test_a_job_that_ignores_the_pods_that_we_end_is_not_exempt(sim, ns):
+    running = sim.start(on("Unschedulable", "FailPod", after="5s"))
+    ignore = {"action": "Ignore", "onPodConditions": [{"type": "podtriage.io/Diagnosed"}]}
+    ns.create(w.job("train", b.unschedulable(), backoffLimit=9, podFailurePolicy={"rules": [ignore]}))
+
+    assert "has replaced 2 pods" in assert_one_event(ns, "train", "TriageReport")["message"]
+    assert endings(running) == 2

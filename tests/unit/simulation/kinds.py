@@ -36,5 +36,8 @@ POLICY = Kind("podtriage.io/v1alpha1", "TriagePolicy", "triagepolicies")
 CLUSTER_POLICY = Kind("podtriage.io/v1alpha1", "ClusterTriagePolicy", "clustertriagepolicies", namespaced=False)
 RAY_CLUSTER = Kind("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOB = Kind("ray.io/v1", "RayJob", "rayjobs")
+PYTORCH_JOB = Kind("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
+MPI_JOB = Kind("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
+SPARK_APPLICATION = Kind("sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications")
 
 INSTALLED_BY_DEFAULT = (JOB_SET, POLICY, CLUSTER_POLICY)

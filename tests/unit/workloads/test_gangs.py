@@ -98,3 +98,17 @@ def test_a_job_is_in_the_gang_of_its_template_and_not_of_its_own_labels():
     job = convert({"metadata": {"labels": {APP_ID: "job"}}, "spec": {"template": template}}, Job)
     assert gang_of(job, None).id == "pods"
     assert not gang_of(pod({APP_ID: "job"}), None).includes(job)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "other"),
+    [
+        ("schedulingGroup", {"podGroupName": "a"}, {"podGroupName": "b"}),
+        ("workloadRef", {"name": "w", "podGroup": "a"}, {"name": "w", "podGroup": "b"}),
+        ("workloadRef", {"name": "w", "podGroup": "a"}, {"name": "w", "podGroup": "a", "podGroupReplicaKey": "1"}),
+    ],
+)
+def test_kubernetes_own_pod_groups_are_gangs(field, value, other):
+    member, stranger = (convert({"spec": {field: each}}, Pod) for each in (value, other))
+    gang = gang_of(member, None)
+    assert (gang.kind, gang.includes(member), gang.includes(stranger)) == ("podGroup", True, False)

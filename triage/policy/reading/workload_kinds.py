@@ -1,6 +1,7 @@
 """The format of a WorkloadKind, which tells how an operator's job is found and ended, and the kinds that we ship."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -25,7 +26,7 @@ SHIPPED = {
 
 _VERSION = "v[0-9]+[a-z0-9]*"
 _GROUP = r"[a-z0-9][-a-z0-9]*(\.[a-z0-9][-a-z0-9]*)"
-_OWN_GROUPS = ("k8s.io", "kubernetes.io", "podtriage.io")
+_ACCESS_GROUPS = re.compile(r"(authorization|authentication|admissionregistration|certificates)\.k8s\.io$")
 _WORD = Text(63, "^[A-Za-z0-9][-A-Za-z0-9_./]*$", "one word, such as Failed")
 
 
@@ -68,7 +69,7 @@ def _is_built_in(node: Node) -> Iterator[int]:
     """The chart derives rights from these, so no kind may reach Secrets, RBAC or the like."""
     version, kind, resource = (text_at(node, key) or "" for key in ("apiVersion", "kind", "resource"))
     group = version.rpartition("/")[0]
-    is_custom = "." in group and not any(f".{group}".endswith(f".{own}") for own in _OWN_GROUPS)
+    is_custom = "." in group and not _ACCESS_GROUPS.search(group)
     known = (KINDS[kind].api_version, KINDS[kind].plural) if kind in KINDS else None
     if version and kind and resource and not is_custom and known != (version, resource):
         yield node.line

@@ -28,7 +28,7 @@ spec:
       action: FailJob
       after: 5m
 
-    # Other pods of the Job work with the same configuration, so one node is the likelier fault.
+    # Other pods in its role work with the same configuration, so one node is the likelier fault.
     - name: one-bad-pod
       match: {categories: [ConfigIssue]}
       action: Report

@@ -68,7 +68,7 @@ DESCRIPTIONS = {
         ),
         "requests": "The pod requests one of these resources, such as nvidia.com/gpu.",
         "minFailures": "The container's restarts plus the Job's failed pods are at least this many.",
-        "othersStarted": "Whether another pod of the workload in the same role, such as of the same Job, is ready or has succeeded.",
+        "othersStarted": "Whether another pod in the same role, such as the Job's, is ready or has succeeded.",
         "superseded": "Whether the owning CronJob's pod template has changed since this Job was made.",
     },
     "exitCodes": {

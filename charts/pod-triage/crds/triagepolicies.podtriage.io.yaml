@@ -279,7 +279,7 @@ spec:
                             pattern: ^([1-9][0-9]{0,5})$
                             nullable: true
                           othersStarted:
-                            description: Whether another pod of the workload in the same role, such as of the same Job, is ready or has succeeded.
+                            description: Whether another pod in the same role, such as the Job's, is ready or has succeeded.
                             type: boolean
                             nullable: true
                           superseded:

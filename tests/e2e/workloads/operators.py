@@ -38,8 +38,10 @@ class Crd:
         names = {"kind": self.kind, "plural": self.plural}
         crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
         spec = {"group": self.group, "scope": "Namespaced", "names": names, "versions": versions}
+        # The API server asks this of the groups under k8s.io, where the Spark operator's is.
+        metadata = {"name": f"{self.plural}.{self.group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}}
         try:
-            api.create(crd | {"metadata": {"name": f"{self.plural}.{self.group}"}, "spec": spec})
+            api.create(crd | {"metadata": metadata, "spec": spec})
         except ApiError as error:
             if error.status != 409:  # another worker was first
                 raise

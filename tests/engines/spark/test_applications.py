@@ -13,7 +13,6 @@ pytestmark = pytest.mark.real_node
 
 DEFAULT_POLICY = Path(__file__).parents[3] / "rules" / "default.yaml"
 ENABLED = ["--enable-kind", "SparkApplication"]
-ABORT = {"name": "abort", "match": {"exitCodes": {"operator": "In", "values": [42]}}}
 # The settings that bring about each cause, below `spark.kubernetes.driver` or `spark.kubernetes.executor`.
 FAULTS = {
     "InvalidImageName": {"container.image": "localhost/Spark:v1"},
@@ -24,10 +23,6 @@ FAULTS = {
     },
     "ExitCode": {"annotation.podtriage.io/abort-on-exit-codes": "42"},
 }
-
-each_way_to_end_an_application = pytest.mark.parametrize(
-    ("action", "flags"), [("FailJob", ENABLED), ("FailGang", [])], ids=["FailJob", "FailGang"]
-)
 
 
 def default_rules(action="FailJob"):
@@ -114,7 +109,7 @@ def test_a_driver_that_aborts_fails_with_its_own_exit_code(ns, controller, submi
     assert "exit code: 42" in application.log()
 
 
-@each_way_to_end_an_application
+@pytest.mark.parametrize(("action", "flags"), [("FailJob", ENABLED), ("FailGang", [])], ids=["FailJob", "FailGang"])
 @pytest.mark.parametrize("cause", ["InvalidImageName", "MissingSecret"])
 def test_an_application_is_ended_when_no_executor_can_start(ns, controller, submit, cause, action, flags):
     controller(default_rules(action), flags=flags)
@@ -122,10 +117,19 @@ def test_an_application_is_ended_when_no_executor_can_start(ns, controller, subm
     assert ended_by_us(ns, application, cause)["pod"].startswith("sum-exec-")
 
 
-@each_way_to_end_an_application
-def test_an_application_is_ended_when_its_executors_abort(ns, controller, submit, action, flags):
-    controller([ABORT | {"action": action}], flags=flags)
-    application = submit("abort-executor")
+@pytest.mark.parametrize(
+    ("rules", "flags", "settings"),
+    [
+        ([], ENABLED, fault("executor", "ExitCode")),
+        ([], ENABLED, fault("executor", "ExitCode") | {"spark.kubernetes.executor.deleteOnTermination": "false"}),
+        ([{"match": {"exitCodes": {"operator": "In", "values": [42]}}, "action": "FailGang"}], [], {}),
+    ],
+    ids=["annotation", "annotation-executors-kept", "FailGang"],
+)
+def test_an_application_is_ended_when_its_executors_abort(ns, controller, submit, rules, flags, settings):
+    """By default the driver deletes an executor as soon as its container exits, before the pod's phase is Failed."""
+    controller([*rules, *default_rules()], flags=flags)
+    application = submit("abort-executor", settings=settings)
     given = ended_by_us(ns, application, "ExitCode")
     assert (given["pod"], given["exitCode"]) == ("sum-exec-1", 42)
 

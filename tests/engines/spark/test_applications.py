@@ -88,7 +88,8 @@ def test_one_new_executor_that_cannot_start_is_only_reported(ns, controller, sub
 @pytest.mark.parametrize(
     ("cause", "shown"),
     [
-        # Spark prints a container's reason, and no message, condition or Event. With a node, that is the kubelet's.
+        # spark-submit prints a container's reason, but no message, condition or Event.
+        # The reason is the kubelet's, except in the last case, where the pod has no node.
         ("InvalidImageName", "pending reason: InvalidImageName"),
         ("MissingSecret", "pending reason: CreateContainerConfigError"),
         ("MissingVolumeClaim", "termination reason: MissingVolumeClaim"),
@@ -102,7 +103,8 @@ def test_a_driver_that_cannot_start_is_ended(ns, controller, submit, cause, show
     assert shown in application.log()
 
 
-def test_a_driver_that_aborts_fails_with_its_own_exit_code(ns, controller, submit):
+def test_a_driver_that_aborts_fails_with_its_own_exit_code(controller, submit):
+    """There is a verdict only if an executor is still running for us to end, so none is required."""
     controller(default_rules(), flags=ENABLED)
     application = submit("abort-driver", settings=fault("driver", "ExitCode"))
     assert application.finished_driver()["status"]["phase"] == "Failed"

@@ -36,6 +36,8 @@ test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, o
 
 # Spark's client cannot list through a watch on the test cluster's etcd.
 test-engines: $(VENV) $(ENGINES:%=.engines/%/.installed) ## Run real engines against the controller (ENGINES=)
+	$(if $(and $(HAS_APT),$(filter spark,$(ENGINES))),@command -v javac >/dev/null || \
+		{ apt-get update -q && apt-get install -q --yes --no-install-recommends default-jdk-headless; })
 	$(BIN)/python -m testcluster run --api-server-flags=--feature-gates=WatchList=false $(CLUSTER_FLAGS) -- \
 		$(BIN)/pytest $(ENGINES:%=tests/engines/%) -n 4 --dist worksteal
 

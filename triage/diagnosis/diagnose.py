@@ -35,8 +35,11 @@ def _diagnose_pod(pod: Pod, snapshot: Snapshot, now: datetime) -> list[Diagnosis
         return []  # The pod is from before the Job was suspended, and the Job may have been repaired since.
     if stopped := _stopped_from_outside(pod):
         return [stopped]
-    if pod.deleting or pod.condition("DisruptionTarget"):
+    if pod.condition("DisruptionTarget") or (pod.deleting and not pod.finished):
         return []  # The containers are being stopped, so their exits are not faults.
+    if pod.deleting:  # Spark and some operators delete a pod as soon as it exits. An exit that came first counts.
+        exits = diagnose_containers(pod, evidence, now)
+        return [each for each in exits if (Topic.EXITED, each.container) in evidence]
     if not pod.spec.node_name and not pod.finished and not pod.statuses:
         return diagnose_scheduling(pod, evidence, now)
     return list(diagnose_containers(pod, evidence, now)) or diagnose_setup(pod, evidence)

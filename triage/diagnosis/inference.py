@@ -8,7 +8,7 @@ that while the status shows faults that may be over.
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from triage.objects import Container, ContainerStatus, Pod
+from triage.objects import Container, ContainerStatus, Job, Pod
 from triage.objects.evidence import Evidence, Topic
 
 START_ERRORS = ("StartError", "ContainerCannotRun")
@@ -45,6 +45,8 @@ def evidence_in_update(before: Pod | None, after: Pod, now: datetime, *, watched
         elif waiting and waiting.reason == CONFIG_ERROR and is_fresh:
             at, seen = now - _sync_within(after), now + OUTCOME_WITHIN
             yield Evidence(Topic.CONFIG_STATUS, status.name, waiting.reason, waiting.message, at, at, 1, seen, True)
+        if watched and status.state.terminated and not (after.deleting or after.controller(Job)):
+            yield Evidence(Topic.EXITED, status.name, "", "", after.created, after.created, 1, now, True)
         ended = status.state.terminated or status.last_state.terminated
         is_news = (
             watched and was_status and ended not in (was_status.state.terminated, was_status.last_state.terminated)

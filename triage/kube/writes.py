@@ -34,7 +34,7 @@ class Writer:
         return await self._patch(obj, "status", {"status": status | {"conditions": [*kept, *conditions]}}, {})
 
     async def merge(self, obj: T, patch: Mapping[str, Any], annotations: Mapping[str, str | None]) -> T:
-        """The patch holds a spec or a status, never both."""
+        """The patch holds a status, or else no status."""
         return await self._patch(obj, "status" if "status" in patch else None, dict(patch), annotations)
 
     async def set_deadline(self, pod: T) -> T:
@@ -47,7 +47,9 @@ class Writer:
     async def _patch(
         self, obj: T, subresource: str | None, body: dict[str, Any], annotations: Mapping[str, str | None]
     ) -> T:
-        body["metadata"] = _identity(obj) | ({"annotations": annotations} if annotations else {})
+        body["metadata"] = (
+            body.get("metadata", {}) | _identity(obj) | ({"annotations": annotations} if annotations else {})
+        )
         content_type = f"application/{'strategic-merge' if isinstance(obj, Pod | Job) else 'merge'}-patch+json"
         options = {"body": body, "content_type": content_type, "guard": self._guard}
         try:

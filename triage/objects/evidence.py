@@ -20,6 +20,7 @@ class Topic(Enum):
     CONTAINER_FAILED = auto()
     CONFIG_STATUS = auto()  # not from an event: a status that the kubelet had just made still showed the config's fault
     POD_FAILED = auto()  # not from an event: we watched the pod fail
+    EXITED = auto()  # not from an event: we watched the container exit while its pod was not being deleted
     SYNCING = auto()  # the kubelet is about to try each of the pod's containers
     CONTAINER_PROGRESS = auto()
     STOPPED = auto()  # the kubelet stopped the container for a reason outside it

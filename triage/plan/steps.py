@@ -146,7 +146,9 @@ def _own_steps(
         fail_group = [Step(snapshot, verdict, group, conditions=failed, status=group.FAILED_STATUS)]
         if group.state.may_restart:  # it must fail before a failed Job can restart it
             steps.before, fail_group = steps.before + fail_group, []
-    if _is_underway(snapshot, verdict, pod, now):
+    # An operator may delete the owners in between, and the Event would then go to one of those a second time.
+    is_cut_off = verdict.gang and verdict.gang.kind == OWNER and not snapshot.operator_job
+    if _is_underway(snapshot, verdict, pod, now) and not is_cut_off:
         steps.before.append(Step(snapshot, verdict, snapshot.subject, Write.NOTICE))
     steps.after += stop_pod(snapshot, verdict, pod) if pod and pod.active else []
     if not (job and on_job):

@@ -11,14 +11,19 @@ from triage.plan.protections import job_protection
 from triage.plan.step_model import Step, Write
 from triage.plan.verdict import Verdict
 from triage.policy.model import Action
-from triage.workloads import Snapshot, annotations_to_release_quota, engine_counting_failures, is_followed
+from triage.workloads import Snapshot, annotations_to_release_quota, engine_counting_failures, is_followed, shows_labels
+
+_CAUSE_LABEL = "podtriage.io/cause"
 
 
 def stop_pod(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
     annotations = annotations_to_release_quota(pod)
     why = "its queue keeps the pod group's quota, since the annotation that releases it is denied"
     release = [Step(snapshot, verdict, pod, annotations=annotations, optional=True, if_denied=why)]
-    return (release if annotations else []) + _stop(snapshot, verdict, pod)
+    patch = {"metadata": {"labels": {_CAUSE_LABEL: verdict.cause}}}
+    needs_label = shows_labels(pod.metadata) and _CAUSE_LABEL not in pod.metadata.labels
+    label = [Step(snapshot, verdict, pod, Write.MERGE, patch=patch, optional=True)] if needs_label else []
+    return (release if annotations else []) + label + _stop(snapshot, verdict, pod)
 
 
 def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
@@ -39,8 +44,7 @@ def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
 
 def mark_failed(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step:
     """For a pod of which nothing has run. Some engines look only at the containers, so those are marked too."""
-    # The kubelet reports this code and reason for a container that it never started.
-    terminated = {"exitCode": KILLED, "reason": "ContainerStatusUnknown", "message": verdict.message}
+    terminated = {"exitCode": KILLED, "reason": verdict.cause, "message": verdict.message}
 
     def ended(container: Container) -> dict[str, Any]:
         return {"name": container.name, "image": container.image, "state": {"terminated": terminated}}

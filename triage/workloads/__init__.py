@@ -1,6 +1,6 @@
 """What a pod belongs to. This is the only package that knows particular kinds of owners and gangs."""
 
-from triage.workloads.engines import engine_counting_failures, is_followed
+from triage.workloads.engines import engine_counting_failures, is_followed, shows_labels
 from triage.workloads.gangs import OWNER, Gang, gang_of, is_placeholder
 from triage.workloads.inventory import ONLY_OWNERS, Inventory, Read, latest_evidence, name_of
 from triage.workloads.job_groups import JobGroup

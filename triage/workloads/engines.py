@@ -10,6 +10,11 @@ def is_followed(pod: Meta) -> bool:
     return is_dagster or "airflow_version" in labels or bool(engine_counting_failures(pod))
 
 
+def shows_labels(pod: Meta) -> bool:
+    """Whether it is a Spark driver, of which spark-submit prints the labels, and no message or Event."""
+    return pod.labels.get("spark-role") == "driver"
+
+
 def engine_counting_failures(pod: Meta) -> str:
     """The engine, if any, that takes the pod's Job as failed only once more pods have failed than its backoffLimit."""
     return "Prefect" if "prefect.io/flow-run-id" in pod.labels else ""

@@ -51,6 +51,7 @@ def ended_by_us(ns, application, cause):
     given = verdict(driver)
     assert given, ns.describe()
     assert given["cause"] == cause
+    assert f"podtriage.io/cause -> {cause}" in application.log()
     ns.wait_for(
         "the Event on the driver", lambda: any(cause in e["message"] for e in ns.events(DRIVER, reason="TriageEnded"))
     )

@@ -268,3 +268,27 @@ def test_an_application_that_is_submitted_again_and_again_gets_two_endings(sim, 
 
     assert endings(running) == 2
     assert "has replaced 2 pods" in assert_one_event(ns, "pi", "TriageReport")["message"]
+
+
+@pytest.mark.parametrize("order", ["exit, delete", "delete, exit", "exit, delete, evicted"])
+def test_an_executor_that_its_driver_deletes_at_once_counts_only_if_it_exited_first(sim, ns, order):
+    sim.start(on_exit(42), workload_kinds=ALL)
+    driver = b.spark_driver(ns, "driver", w.healthy())
+    running = {"phase": "Running", "containerStatuses": [{"name": "main", "state": {"running": {}}}]}
+    executor = b.owned_by(driver, w.pod("executor", w.healthy(), labels={"spark-role": "executor"}))
+    ns.create(b.with_metadata(executor, finalizers=["example.com/slow"]) | {"status": running})
+    exited = {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 42, "reason": "Error"}}}]}
+    final = {"phase": "Failed"} | ({"reason": "Evicted"} if "evicted" in order else {})
+
+    for step in order.split(", ")[:2]:
+        sim.run(0.2)
+        if step == "exit":
+            ns.patch("Pod", "executor", {"status": exited}, status=True)
+        else:
+            ns.delete("Pod", "executor")
+    ns.patch("Pod", "executor", {"status": exited | final}, status=True)
+    sim.run(60)
+
+    labels = ns.get("Pod", "driver")["metadata"]["labels"]
+    expected = ("Failed", "ExitCode") if order == "exit, delete" else ("Running", None)
+    assert (phases(ns)["driver"], labels.get("podtriage.io/cause")) == expected

@@ -1,0 +1,47 @@
+"""A Prefect server on loopback."""
+
+import pytest
+import urllib3
+
+from testcluster import linux
+from testcluster.waiting import wait_for
+from tests.engines.cases import RULES, Engine
+
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+}
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """The server's URL."""
+    [port] = linux.free_ports(1)
+    url = f"http://127.0.0.1:{port}/api"
+    with Engine("prefect", tmp_path_factory.mktemp("prefect"), NO_TELEMETRY) as engine:
+        engine.start(
+            "server",
+            "python",
+            "-m",
+            "uvicorn",
+            "--factory",
+            "prefect.server.api.server:create_app",
+            f"--port={port}",
+            PREFECT_SERVER_UI_ENABLED="false",
+        )
+        wait_for(
+            "Prefect's server",
+            lambda: urllib3.request("GET", f"{url}/ready", retries=False, timeout=30).status == 200,
+            dump=lambda: engine.log("server"),
+            tolerate=(urllib3.exceptions.HTTPError,),
+        )
+        yield url
+
+
+@pytest.fixture
+def prefect(controller, prefect_api, tmp_path):
+    controller(RULES)
+    with Engine("prefect", tmp_path, NO_TELEMETRY | {"PREFECT_API_URL": prefect_api}) as engine:
+        yield engine

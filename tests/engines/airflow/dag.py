@@ -29,4 +29,10 @@ with DAG("cases") as dag:
                 discover_pods_retry_number=10_000,
             )
         else:
-            KubernetesPodOperator(**task, startup_timeout_seconds=3600, startup_check_interval_seconds=1)
+            KubernetesPodOperator(
+                **task,
+                startup_timeout_seconds=3600,
+                startup_check_interval_seconds=1,
+                # Without this it logs the Events that it happens to see while the pod is Pending.
+                log_events_on_failure=True,
+            )

@@ -38,7 +38,7 @@ def run_dag(ns, controller, tmp_path):
     return run
 
 
-def test_the_job_operator_fails_with_our_cause(ns, registry, run_dag, subtests):
+def test_the_job_operator_fails_and_logs_our_cause(ns, registry, run_dag, subtests):
     cases = [*faults(registry, in_job=True), healthy(ns)]
 
     states, log = run_dag("job", cases)
@@ -47,11 +47,14 @@ def test_the_job_operator_fails_with_our_cause(ns, registry, run_dag, subtests):
         with subtests.test(case.name):
             assert states[case.name] == ("failed" if case.cause else "success"), log
             check_job(ns, case)
-            if case.cause:
+            if case.name in ("image", "secret"):
+                # The kubelet refuses the logs of a container that never ran. Airflow raises that, and logs the pod.
+                assert f'"cause":"{case.cause}"' in log
+            elif case.cause:
                 assert f"is failed with error '{case.cause}'" in log
 
 
-def test_the_pod_operator_fails_and_logs_our_verdict(ns, registry, run_dag, subtests):
+def test_the_pod_operator_fails_and_logs_our_message(ns, registry, run_dag, subtests):
     cases = [*faults(registry, in_job=False), healthy(ns)]
 
     states, log = run_dag("pod", cases)
@@ -61,4 +64,4 @@ def test_the_pod_operator_fails_and_logs_our_verdict(ns, registry, run_dag, subt
             assert states[case.name] == ("failed" if case.cause else "success"), log
             check_pod(ns, case)
             if case.cause:
-                assert f'"cause":"{case.cause}"' in log
+                assert f" {case.cause}: pod {case.name}-" in log

@@ -34,6 +34,7 @@ def prefect_api(tmp_path_factory):
         wait_for(
             "Prefect's server",
             lambda: urllib3.request("GET", f"{url}/ready", retries=False, timeout=30).status == 200,
+            timeout=300,  # it first makes its database, which took two minutes on a busy machine
             dump=lambda: engine.log("server"),
             tolerate=(urllib3.exceptions.HTTPError,),
         )

@@ -21,16 +21,8 @@ def prefect_api(tmp_path_factory):
     [port] = linux.free_ports(1)
     url = f"http://127.0.0.1:{port}/api"
     with Engine("prefect", tmp_path_factory.mktemp("prefect"), NO_TELEMETRY) as engine:
-        engine.start(
-            "server",
-            "python",
-            "-m",
-            "uvicorn",
-            "--factory",
-            "prefect.server.api.server:create_app",
-            f"--port={port}",
-            PREFECT_SERVER_UI_ENABLED="false",
-        )
+        # The background services would contend with requests for SQLite's lock, and those that lose get a 503.
+        engine.start("server", "prefect", "server", "start", f"--port={port}", "--no-services", "--no-ui")
         wait_for(
             "Prefect's server",
             lambda: urllib3.request("GET", f"{url}/ready", retries=False, timeout=30).status == 200,

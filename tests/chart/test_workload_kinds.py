@@ -70,6 +70,8 @@ def test_a_change_to_an_own_kind_restarts_the_pods():
         {"apiVersion": "*/v1"},
         {"apiVersion": "v1", "resource": "pods"},
         {"apiVersion": "rbac.authorization.k8s.io/v1", "resource": "roles"},
+        {"apiVersion": "networking.k8s.io/v1", "resource": "networkpolicies"},
+        {"via": [{"apiVersion": "v1", "kind": "ServiceAccount", "resource": "serviceaccounts"}]},
         {"via": [{"apiVersion": "v1", "kind": "Secret", "resource": "secrets"}]},
         {"via": [{"apiVersion": "v1", "kind": "Pod", "resource": "pods/log"}]},
     ],

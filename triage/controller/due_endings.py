@@ -97,7 +97,8 @@ class DueEndings:
                 self.states.set_held(work.key, _UNPROVEN)
             if each.name in from_store and (gang := _gang_key(from_store[each.name])):
                 self._blocked_gangs.pop(gang, None)
-                if each.hold or (each.decline and each.decline.tell_owner):
+                whole = each.snapshot.operator_job
+                if each.hold or (each.decline and each.decline.tell_owner) or (whole and whole.decided):
                     self._blocked_gangs[gang] = now + LOOK_AGAIN, each.hold.reason if each.hold else ""
                 elif each.outcome is Outcome.NONE and each.snapshot.subject.finished:  # that can no longer change
                     self.states.mark_handled(work.key, each.name)

@@ -53,8 +53,10 @@ class LastLook:
         """Lists take time, so the subject and its owners are always read after them."""
         await self._policy_check.confirm(plan.snapshot)
         snapshot, inventory = plan.snapshot, self._store.inventory(plan.snapshot.subject, work.tracked)
-        # The state of the Job's group is not in the store, and may make the lists needless.
-        reads = [] if snapshot.group else [read for read in plan.reads if read not in snapshot.reads]
+        # The state of a group or an operator's job is not in the store, and may make the lists needless.
+        reads = [
+            read for read in plan.reads if read not in snapshot.reads and not (snapshot.group or snapshot.operator_job)
+        ]
         trust_job = not work.retrying and _writes_to_job_first(plan)
         while True:
             await self._reader.read(reads, inventory)

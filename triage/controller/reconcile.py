@@ -58,7 +58,7 @@ class Reconciler:
             return None
         stored, snapshot, now = tracked.stored, self._snapshot(tracked), datetime.now(UTC)
         plans = self._plans(self.states.clocks(key, snapshot.job), snapshot, now)
-        if snapshot.reads and any(plan.needs_owners for plan in plans):
+        if snapshot.reads and (snapshot.may_have_operator_job or any(plan.depends_on_owners for plan in plans)):
             snapshot = await self.reader.with_owners(snapshot.subject, snapshot.inventory, cached=True)
             now = datetime.now(UTC)
             plans = self._plans(self.states.clocks(key, snapshot.job), snapshot, now)

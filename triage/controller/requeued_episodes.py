@@ -13,6 +13,9 @@ from triage.workloads import Snapshot
 # The queue's Event and the end of the pods come on different watches, in either order.
 _BEFORE_STOP, _AFTER_STOP = timedelta(seconds=10), timedelta(seconds=30)
 _FIRST_PODS_WITHIN = timedelta(minutes=1)
+_SHOWS_WITHIN = timedelta(minutes=5)  # a fault that comes later in a pod's life is a new one
+# Kueue's back-off is at most an hour by default. A workload that waits much longer may have been parked meanwhile.
+_LONGEST_IN_QUEUE = timedelta(hours=2)
 _SECOND = timedelta(seconds=1)
 _MOST_EPISODES = 16
 
@@ -59,6 +62,9 @@ class RequeuedEpisodes:
         if not (entry and known and -_BEFORE_STOP <= known.cut_off_at - entry.requeued_at <= _AFTER_STOP):
             return None
         if made + _SECOND < known.cut_off_at or (known.next_run and made > known.next_run + _FIRST_PODS_WITHIN):
+            return None
+        is_late = now - made > _SHOWS_WITHIN and not (known.since and isinstance(subject, Job))
+        if is_late or made - known.cut_off_at > _LONGEST_IN_QUEUE:
             return None
         known.next_run, known.since = known.next_run or made, known.since or now - known.lasted
         return known.since

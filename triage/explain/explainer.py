@@ -71,7 +71,8 @@ class Explainer:
         """What must still be read from the cluster. A table of many workloads reads only owners that a rule needs."""
         members, reads = self.selected(selection), list[Read]()
         for plan in (plan for entry in self.entries(members) for plan in entry.plans):
-            needless = () if selection.named or plan.needs_owners else plan.snapshot.reads
+            needs_owners = plan.depends_on_owners or plan.snapshot.may_have_operator_job
+            needless = () if selection.named or needs_owners else plan.snapshot.reads
             reads += (read for read in plan.reads if not (read.owners_only and read in needless))
         for member in members if selection.named else ():
             reads += () if isinstance(member, JobGroup) else snapshot_of(member, self.inventory).reads

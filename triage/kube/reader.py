@@ -13,7 +13,7 @@ from triage.kube.resources import CLAIMS, EVENTS, KNOWN, NODES, Resource, resour
 from triage.objects import Job, Meta, Object, OwnerReference, Pod
 from triage.recent import Recent
 from triage.text import printable
-from triage.workloads import ONLY_OWNERS, Inventory, Read, Snapshot, kind_of, snapshot_of
+from triage.workloads import ONLY_OWNERS, Inventory, Read, Role, Snapshot, kind_of, snapshot_of
 
 # An object's own owners seldom change, and a right that is granted should soon take effect.
 OWNERS_GOOD_FOR = 60.0
@@ -38,6 +38,7 @@ class Reader:
         self._client, self._patience = client, patience
         self._owners: Recent[tuple[str, OwnerReference], tuple[float, asyncio.Task[_Owner]]] = Recent(4096)
         self._forbidden: Recent[tuple[str, str, str], tuple[float, str]] = Recent(1024)  # by namespace and kind
+        self._last_role: tuple[Read | None, float, list[Object]] = None, 0, []  # its read, when, and its pods
 
     async def read(self, reads: Iterable[Read], inventory: Inventory, max_age: float = OWNERS_GOOD_FOR) -> None:
         """Raises KubeError, except that an owner of which only the owners matter is marked as unreadable."""
@@ -73,12 +74,20 @@ class Reader:
 
     async def _read_whole(self, read: Read, resource: Resource[Any], inventory: Inventory) -> None:
         if not read.target.name:
-            async for obj in items(self._client, Query(resource, read.namespace, read.fields, read.labels)):
-                if read.keep is None or read.keep.includes(obj):
-                    inventory.add(obj)
+            for obj in await self._list(read, resource):
+                inventory.add(obj)
         elif found := await self._client.get(resource, read.namespace, read.target.name):
             inventory.add(found, resource.kind)
         inventory.mark(read)
+
+    async def _list(self, read: Read, resource: Resource[Any]) -> list[Object]:
+        """A role's pods are ended in quick succession, and each would otherwise list the namespace's pods."""
+        now, (last, asked, found) = time.monotonic(), self._last_role
+        if read != last or now - asked >= FRESH_FOR:
+            listed = items(self._client, Query(resource, read.namespace, read.fields, read.labels))
+            found = [obj async for obj in listed if read.keep is None or read.keep.includes(obj)]
+            self._last_role = (read, now, found) if isinstance(read.keep, Role) else self._last_role
+        return found
 
     async def _read_owners(self, read: Read, inventory: Inventory, max_age: float) -> None:
         key, now = (read.namespace, read.target), time.monotonic()

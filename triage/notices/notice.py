@@ -63,6 +63,8 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
     elif plan.is_due and (not match.enforced or (dry_run and plan.decides)):
         result, mode = (Result.DRY_RUN, "A dry run") if match.enforced else (Result.AUDIT, "Audit mode")
         note, would_end = f"{mode}: {rule.action} would happen now", True
+        # Where only a part of the workload is ended, each thing at fault makes an ending of its own.
+        workload += "" if ending.key == workload else f"/{plan.diagnosis.fix}"
     else:
         return None
     name = _name(workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note)))

@@ -3,12 +3,13 @@
 from triage.plan.conditions import wanted_condition
 from triage.plan.joint_endings import ending_name
 from triage.plan.model import Hold, Outcome, Plan
+from triage.plan.own_steps import first_target
 from triage.plan.planner import first_to_end, make_plans
 from triage.plan.proof import PROOF_LASTS
 from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.plan.relevance import failed_pod_expiry, job_needs_attention, looks_healthy, next_change
 from triage.plan.step_model import Step, Write
-from triage.plan.steps import first_step, first_target, is_held_up, remaining_steps
+from triage.plan.steps import first_step, is_held_up, remaining_steps
 from triage.plan.unfinished import FIRST_CHECK, is_stopping
 from triage.plan.verdict import (
     ALSO_ENDED_REASON,

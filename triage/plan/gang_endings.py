@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from triage.objects import EPOCH
 from triage.plan.model import Decline, Hold, Outcome, Plan
+from triage.plan.own_steps import first_target
 from triage.plan.protections import access_hold, already_decided, protection
-from triage.plan.steps import first_target
 from triage.plan.verdict import RECHECK_FOR, verified_verdict
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch

@@ -75,11 +75,6 @@ class Plan(Struct, frozen=True):
         return self.match is not None and self.match.enforced and self.match.rule.action.ends
 
     @property
-    def needs_owners(self) -> bool:
-        """Whether an owner that is not known could change the rule, or the workload that the plan is for."""
-        return self.depends_on_owners or (self.match is not None and self.snapshot.may_have_operator_job)
-
-    @property
     def due_at(self) -> datetime | None:
         """When the rule's `after` runs out, whether or not anything follows."""
         return self.match.due_at if self.match and self.outcome is not Outcome.SKIP else None

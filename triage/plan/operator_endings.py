@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from triage.plan.model import Hold, Plan, Wait
 from triage.plan.protections import operator_protection
 from triage.plan.step_model import Remaining, Step, Write
-from triage.plan.verdict import ANNOTATION, Verdict
+from triage.plan.verdict import ANNOTATION, Verdict, written_verdict
 from triage.workloads import Snapshot
 
 _LOOK_AGAIN = timedelta(seconds=2)  # no watch tells us when the operator has answered
@@ -31,8 +31,10 @@ def end_patch(snapshot: Snapshot, verdict: Verdict) -> list[Step]:
 def wait_for_operator(snapshot: Snapshot, verdict: Verdict, since: datetime, now: datetime) -> Remaining | None:
     """None once the job has finished, or if there is nothing to wait for."""
     job = snapshot.operator_job
-    if steps := end_patch(snapshot, verdict):
-        return Remaining(after=steps, until=now + _LOOK_AGAIN)
+    if job and (steps := end_patch(snapshot, verdict)):
+        if written_verdict(job) == verdict:  # the annotation came in the same write
+            return Remaining(unfinished=f"{job.type_and_name} has not kept the patch that should end it")
+        return Remaining(after=steps, until=now + min(max(_LOOK_AGAIN, now - since), _OPERATOR_ANSWERS_WITHIN))
     if job is None or job.finished or not job.is_ending:
         return None
     if now < since + _OPERATOR_ANSWERS_WITHIN:
@@ -47,8 +49,13 @@ def unreadable_job_hold(snapshot: Snapshot) -> Hold | None:
 
 
 def after_operator_lag(plan: Plan, now: datetime) -> Plan:
-    """Workers often exit with an error just after their leader has succeeded, before the operator has seen that."""
-    pods = plan.ending.succeeded if plan.ending and plan.snapshot.operator_job and not plan.wait else ()
-    if recent := [time for time in pods if abs(now - time) < _OPERATOR_LAGS]:
-        return replace(plan, wait=Wait("a pod of the job has just succeeded", max(recent) + _OPERATOR_LAGS))
-    return plan
+    """The operator takes a moment to see that the job has succeeded, and to make all that the job owns."""
+    job, ending = plan.snapshot.operator_job, plan.ending
+    if not (job and ending and ending.gang) or plan.wait:
+        return plan
+    # Workers often exit with an error just after their leader has succeeded.
+    reasons = dict.fromkeys(ending.succeeded, "a pod of the job has just succeeded")
+    if not (job.DEFINITION.end or ending.gang.driver):  # the part through which it is ended may be yet to come
+        reasons[plan.snapshot.subject.created] = "the operator may still be making the job's other parts"
+    latest = max((time for time in reasons if abs(now - time) < _OPERATOR_LAGS), default=None)
+    return replace(plan, wait=Wait(reasons[latest], latest + _OPERATOR_LAGS)) if latest else plan

@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from triage.diagnosis.model import Diagnosis
-from triage.objects import EPOCH, Event, Job, Pod
+from triage.objects import EPOCH, Event, Object, Pod
 from triage.plan.model import Decline, Ending, Plan
 from triage.plan.pod_failure_policy import is_ignored
 from triage.plan.verdict import ALSO_ENDED_REASON, ENDED_REASON, verified_verdict
@@ -26,18 +26,20 @@ def with_replacement_limit(plan: Plan) -> Plan:
     snapshot, ending = plan.snapshot, plan.ending
     if plan.decline or not ending or ending.part_of or not (ended := _replaceable(snapshot, ending, plan.diagnosis)):
         return plan
-    always = is_always_replaced(snapshot)
+    whole = snapshot.operator_job if ending.gang else None
+    always = is_always_replaced(snapshot) and not whole
     reads = [Read.of(Event, snapshot.namespace, fields=f"involvedObject.uid={snapshot.top_owner.uid}")]
     if always:
         labels = f"pod-template-hash={snapshot.template_hash}" if snapshot.template_hash else ""
         reads.append(Read.of(Pod, snapshot.namespace, labels=labels, fields="status.phase=Failed"))
     # Another owner has replaced a pod only if it has made one since. Its first pods may all be at fault.
-    earliest = snapshot.job.created if snapshot.job and isinstance(ended, Pod) else EPOCH
+    run = whole if whole and any(map(is_schedule, snapshot.owners)) else snapshot.job if ended is snapshot.pod else None
+    earliest = run.created if run else EPOCH
     endings = _endings(snapshot, plan.diagnosis)
     same_fix = [is_same for time, is_same in endings if always or earliest <= time <= ended.created]
     if sum(same_fix) >= MOST_REPLACED or len(same_fix) >= MOST_REPLACED_FOR_A_CAUSE:
         most, what = (MOST_REPLACED, "fault") if sum(same_fix) >= MOST_REPLACED else (len(same_fix), "cause")
-        things = "pods" if isinstance(ended, Pod) else "Jobs"
+        things = "pods" if isinstance(ended, Pod) else f"{ended.KIND}s"
         why = f"its {snapshot.top_owner.kind} has replaced {most} {things} that were ended for this {what}"
         return replace(plan, decline=Decline(why, tell_owner=True, final=True))
     return replace(plan, reads=plan.reads + snapshot.inventory.unanswered(*reads))
@@ -51,12 +53,14 @@ def is_always_replaced(snapshot: Snapshot) -> bool:
     return always_replaces(pod.owner) or bool(job and job.DEFINITION.replaces_pods)
 
 
-def _replaceable(snapshot: Snapshot, ending: Ending, diagnosis: Diagnosis) -> Pod | Job | None:
+def _replaceable(snapshot: Snapshot, ending: Ending, diagnosis: Diagnosis) -> Object | None:
     """What an owner could make again without end. A Job or JobSet that is using up its own limit cannot."""
     pod, job, group, whole = snapshot.pod, snapshot.job, snapshot.group, snapshot.operator_job
     patched = whole.metadata.uid if whole and whole.DEFINITION.end else None
     if ending.gang and snapshot.top_owner.uid in (ending.gang.driver or None, patched):
         return None  # the owner itself is ended
+    if ending.gang and patched:
+        return whole
     if job is None:
         return pod if pod and pod.owner else None
     if pod and ending.effect is Action.FAIL_POD and is_ignored(job, pod, diagnosis.category):
@@ -65,7 +69,7 @@ def _replaceable(snapshot: Snapshot, ending: Ending, diagnosis: Diagnosis) -> Po
         return job if group.state.uncounted_restarts >= MOST_REPLACED else None
     has_own_limit = is_followed(snapshot.pod_metadata) or (group and not group.owner)
     is_controlled = job.owner and job.owner.controller and not any(map(is_schedule, snapshot.owners))
-    return job if is_controlled and not has_own_limit else None
+    return (group or job) if is_controlled and not has_own_limit else None
 
 
 def _endings(snapshot: Snapshot, diagnosis: Diagnosis) -> list[tuple[datetime, bool]]:

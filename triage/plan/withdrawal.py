@@ -54,11 +54,13 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
         if verdict.gang is None:
             return _as_for_first_member(snapshot, members, verdict, scope, now)
     if (gang or verdict.action is Action.FAIL_GANG) and (gang is None or (pod and pod.metadata.uid != verdict.uid)):
-        return None  # the pod at fault is another member, and has finished
+        return _without_pod_at_fault(snapshot, verdict, now)  # that is another member, and has finished
     if job and not (pod and pod.active) and verdict.uid:
         if reads := inventory.unanswered(read_of_pods(job)):
             return Remaining(reads=reads)
         pod = next((each for each in inventory.pods_of(job) if each.metadata.uid == verdict.uid), None)
+        if pod is None and (steps := _without_pod_at_fault(snapshot, verdict, now)):
+            return steps
     at_fault = snapshot_of(pod, inventory) if pod else snapshot
     if pod and pod.status.phase == "Succeeded" and not _has_deadline(pod):
         return _withdraw(snapshot, pod, verdict, now)
@@ -73,6 +75,13 @@ def is_untouched(pod: Pod) -> bool:
 
 def _has_deadline(pod: Pod) -> bool:
     return pod.spec.active_deadline_seconds == 1
+
+
+def _without_pod_at_fault(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
+    """An operator or a driver may have replaced that pod and gone on. If not, the pod's fault is judged afresh."""
+    could_have_gone_on = verdict.gang and (verdict.gang.driver or snapshot.operator_job)
+    is_overdue = now - verdict.time > HELD_UP_AFTER
+    return _withdraw(snapshot, snapshot.pod, verdict, now) if could_have_gone_on and is_overdue else None
 
 
 def _unless_still_due(

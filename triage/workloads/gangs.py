@@ -24,6 +24,7 @@ class Gang(Wire, frozen=True):
     id: str
     label: str = ""  # for the kind `label`
     driver: str = ""  # the UID of its Spark driver, which need not carry the id
+    through: str = ""  # for the kind `owner`: the UID of the owner between the job and the pod at fault
     until: Time = EPOCH  # what is created later belongs to another run that reuses the id
 
     @property
@@ -47,7 +48,7 @@ class Gang(Wire, frozen=True):
 
     @property
     def keys(self) -> tuple[tuple[str, str], ...]:
-        return ("id", self.id), ("driver", self.driver)
+        return ("id", self.id), ("id", self.through), ("driver", self.driver)
 
     def includes(self, subject: Pod | Job) -> bool:
         return not self.identifiers(subject).isdisjoint(self.keys)

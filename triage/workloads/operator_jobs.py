@@ -55,7 +55,7 @@ class OperatorJob(Object, frozen=True):
         finished, conditions = self.DEFINITION.finished, self._value_at("status.conditions")
         listed = conditions if isinstance(conditions, list) else []
         wanted = [{"type": type_, "status": "True"} for type_ in finished.conditions]
-        has_value = bool(finished.field) and self._value_at(finished.field) in finished.values
+        has_value = bool(finished.field) and _as_text(self._value_at(finished.field)) in finished.values
         return has_value or any(_contains(each, condition) for each in listed for condition in wanted)
 
     @property
@@ -65,7 +65,7 @@ class OperatorJob(Object, frozen=True):
 
     @property
     def suspended(self) -> bool:
-        return self._has(self.DEFINITION.suspend)
+        return self._has(self.DEFINITION.suspend) and not self.is_ending
 
     @property
     def decided(self) -> bool:
@@ -109,6 +109,10 @@ def _subclass_for(kind: WorkloadKind) -> type[OperatorJob]:
     constants = {"API_VERSION": kind.api_version, "KIND": kind.kind, "DEFINITION": kind}
     subclass: Any = defstruct(kind.kind, [], bases=(OperatorJob,), namespace=constants, frozen=True)
     return subclass  # type: ignore[no-any-return]
+
+
+def _as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _contains(value: Any, patch: Any) -> bool:

@@ -11,7 +11,10 @@ def whole_job(snapshot: Snapshot) -> Gang | None:
     pod, job = snapshot.pod, snapshot.operator_job
     driver = (spark_driver_of(pod) if pod else None) or ""
     if job:
-        return Gang(OWNER, job.metadata.uid, driver=driver) if job.DEFINITION.end or not snapshot.group else None
+        nearest = snapshot.owners[0].uid
+        through = "" if snapshot.job or driver or nearest == job.metadata.uid else nearest
+        gang = Gang(OWNER, job.metadata.uid, driver=driver, through=through)
+        return gang if job.DEFINITION.end or not snapshot.group else None
     if not (pod and driver and _ends_spark(snapshot)):
         return None
     # In client mode the driver may be someone's notebook, which Spark does not label.

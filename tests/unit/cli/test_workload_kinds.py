@@ -11,7 +11,9 @@ from tests.chart import manual
 from tests.unit.cli.dumping import triage
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.world import simulated
+from triage.objects import OwnerReference
 from triage.policy.reading.workload_kinds import SHIPPED, read_kinds
+from triage.workloads import WorkloadKinds
 from triage.workloads.roles import OPERATORS_ROLE_LABELS
 
 EXAMPLE = manual.examples(manual.page("workload-kinds.md"), "yaml")[0]
@@ -57,6 +59,7 @@ def test_a_shipped_kinds_role_label_counts_without_the_kind():
         ({"apiVersion": "batch/v1", "kind": "Job", "resource": "jobs"}, "this kind is built in"),
         ({"apiVersion": "v1", "kind": "Secret", "resource": "secrets"}, "give a custom resource's"),
         ({"apiVersion": "rbac.authorization.k8s.io/v1"}, "give a custom resource's"),
+        ({"apiVersion": "networking.k8s.io/v1"}, "give a custom resource's"),
         ({"via": [{"apiVersion": "v1", "kind": "Pod", "resource": "secrets"}]}, "give a custom resource's"),
         ({"end": {"metadata": {"finalizers": None}}}, "a patch may change only the spec or the status"),
         ({"end": {"spec": {"a": 1}, "status": {"b": 2}}}, "give spec or status"),
@@ -137,3 +140,11 @@ def test_a_test_case_can_have_an_operators_job(flags, given, expect):
     )
 
     assert triage("test", "a.test.yaml", *flags).stdout == "OK: 1 case passed\n"
+
+
+def test_a_boolean_can_show_the_end_and_a_job_that_is_ended_by_suspension_is_not_protected_by_it():
+    file = write(finished={"field": "status.done", "values": [True]}, end={"spec": {"paused": True, "cancelled": True}})
+    type_ = WorkloadKinds(read_kinds(Path(file)).kinds).type_of(OwnerReference("example.com/v1", "Simulation"))
+
+    assert [type_(status={"done": done}).finished for done in (True, False)] == [True, False]
+    assert [type_(spec={"paused": True, "cancelled": each}).suspended for each in (True, False)] == [False, True]

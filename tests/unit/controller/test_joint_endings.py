@@ -30,13 +30,13 @@ def test_an_owners_pods_spend_one_turn_of_the_budget_and_another_workload_waits_
 
 
 def test_pods_with_different_faults_are_different_endings(sim, ns):
-    running = sim.start(on(SECRET, after="5s"))
+    running = sim.start(on(SECRET, after="5s", mode="Audit"), on(SECRET, after="5s"))
     for secret in "ab":
         add_pods(ns, "wide", w.missing_secret(secret), f"needs-{secret}")
 
     sim.run(60)
 
-    assert endings(running) == len(announced(ns)) == 2
+    assert endings(running) == len(announced(ns)) == running.metric("triage_audit_endings_total") == 2
 
 
 def test_a_job_sets_children_are_one_ending_and_so_one_audit(sim, ns):

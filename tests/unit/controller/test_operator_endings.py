@@ -18,7 +18,7 @@ from tests.unit.controller.scenario import (
 )
 from tests.unit.simulation import builders as b
 from tests.unit.simulation import kinds
-from tests.unit.simulation.requests import writing
+from tests.unit.simulation.requests import asking, writing
 
 ALL = enabled("RayJob", "PyTorchJob", "MPIJob", "SparkApplication")
 
@@ -292,3 +292,94 @@ def test_an_executor_that_its_driver_deletes_at_once_counts_only_if_it_exited_fi
     labels = ns.get("Pod", "driver")["metadata"]["labels"]
     expected = ("Failed", "ExitCode") if order == "exit, delete" else ("Running", None)
     assert (phases(ns)["driver"], labels.get("podtriage.io/cause")) == expected
+
+
+@pytest.mark.parametrize("how", ["denied", "crash"])
+@pytest.mark.parametrize("carrier", [w.pod, w.job])
+def test_a_held_up_ending_spares_a_job_that_has_replaced_its_failed_worker(sim, ns, network, how, carrier):
+    running, job = sim.start(on_exit(42), workload_kinds=ALL), torch_job(ns)
+    verdicts = writing_of("podtriage.io/Verdict")
+    with network.forbid("pytorchjobs", "patch") if how == "denied" else network.after(verdicts, running.kill):
+        kind = ns.create(b.owned_by(job, carrier("master", w.healthy())))["kind"]
+        sim.run(10)
+        ns.create(b.owned_by(job, w.pod("worker", w.exits(42))))
+        ns.wait_for("the first write", lambda: verdict(ns.get(kind, "master")))
+        ns.delete("Pod", "worker", grace=0)
+        ns.create(b.owned_by(job, w.pod("worker", w.healthy())))
+        sim.run(3600)
+    if not running.running:
+        running.start()
+    sim.run(900)
+
+    assert not is_asked(ns)
+    assert set(phases(ns).values()) == {"Running"}
+    assert_one_event(ns, "torch", "TriageWithdrawn")
+
+
+def test_a_patch_that_the_job_does_not_keep_is_told_of_and_not_repeated(sim, ns, network):
+    sim.start(on(TYPO), workload_kinds=ALL)
+    patching = asking("patch", "pytorchjobs")
+    network.after(patching, lambda: ns.patch("PyTorchJob", "torch", {"spec": {"runPolicy": None}}), times=100)
+    torch_job(ns, master=w.healthy(), worker=w.invalid_image())
+
+    sim.run(600)
+
+    assert "has not kept the patch" in assert_one_event(ns, "torch", "TriageUnfinished")["message"]
+    assert len(network.seen(patching)) == 1
+
+
+def test_a_skipped_pod_below_an_owner_in_between_spares_the_job(sim, ns):
+    running = sim.start(on(SECRET, after="10s"), workload_kinds=ALL)
+    ray_job(ns, w.missing_secret())
+    ns.create(b.owned_by(ns.get("RayCluster", "ray-cluster"), w.pod("head", w.healthy(), annotations=SKIP)))
+
+    assert "head is protected" in assert_one_event(ns, "ray", "TriageReport")["message"]
+    assert endings(running) == 0
+
+
+def test_a_launcher_that_is_made_after_the_workers_is_failed_too(sim, ns):
+    sim.start(on(TYPO), workload_kinds=ALL)
+    job = ns.create(b.custom(kinds.MPI_JOB, "mpi"))
+    ns.create(b.owned_by(job, w.pod("worker", w.invalid_image())))
+    sim.run(3)
+    ns.create(b.owned_by(job, w.job("launcher", w.healthy())))
+
+    assert ns.wait_for_condition("Job", "launcher", "Failed")["reason"] == TYPO
+
+
+@pytest.mark.parametrize(
+    ("parent", "apart", "expected"), [("Workflow", 0, 4), ("CronWorkflow", 60, 4), ("Workflow", 60, 2)], ids=str
+)
+def test_only_jobs_that_replace_one_another_stop_at_two(sim, ns, parent, apart, expected):
+    running = sim.start(on(SECRET, after="5s"), workload_kinds=ALL)
+    for name in "abcd":
+        job = ns.create(b.owned_by(b.unknown_owner("example.com/v1", parent), b.custom(kinds.PYTORCH_JOB, name)))
+        ns.create(b.owned_by(job, w.pod(name, w.missing_secret())))
+        sim.run(apart)
+
+    sim.run(60)
+
+    assert endings(running) == expected
+
+
+def test_the_stuck_pods_of_a_finished_job_cost_no_lists(sim, ns, network):
+    sim.start(on(TYPO), workload_kinds=ALL)
+    torch_job(ns, **dict.fromkeys("abcdefgh", w.invalid_image()))
+    finish(ns)
+
+    sim.run(600)
+
+    assert network.seen(lambda each: each.verb == "list" and each.resource == "pods" and each.namespace) == []
+
+
+@pytest.mark.parametrize("phase", ["Aborting", "Aborted", "Running"])
+def test_a_volcano_job_that_can_be_resumed_is_left_alone(sim, ns, phase):
+    volcano = kinds.Kind("batch.volcano.sh/v1alpha1", "Job", "jobs")
+    sim.storage.install(volcano)
+    sim.start(on_exit(42), workload_kinds=enabled("VolcanoJob"))
+    job = ns.create(b.custom(volcano, "train") | {"status": {"state": {"phase": phase}}})
+    ns.create(b.owned_by(job, w.pod("worker", w.exits(42))))
+
+    sim.run(120)
+
+    assert ns.get(volcano, "train")["status"]["state"]["phase"] == ("Terminating" if phase == "Running" else phase)

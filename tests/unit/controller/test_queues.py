@@ -4,8 +4,9 @@ import pytest
 
 from testcluster import workloads as w
 from tests.e2e.outcomes import assert_left_alone, completes, verdict
-from tests.unit.controller.scenario import SECRET, TYPO, on, set_template, time_of
+from tests.unit.controller.scenario import SECRET, TYPO, enabled, on, on_exit, set_template, time_of
 from tests.unit.simulation import builders as b
+from tests.unit.simulation.kinds import RAY_CLUSTER, RAY_JOB
 
 TIMED_OUT = "Exceeded the PodsReady timeout ml/job-train-1a2b3"
 PREEMPTED = "Preempted to accommodate a workload (UID: 1) due to prioritization in the ClusterQueue"
@@ -21,9 +22,9 @@ def requeue(sim, ns, message=TIMED_OUT, job="train", about=None, queued=600):
     ns.patch("Job", job, {"spec": {"suspend": False}})
 
 
-def seconds_until_ended(sim, ns, job="train"):
+def seconds_until_ended(sim, ns, job="train", kind="Job"):
     began = sim.now
-    return (time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", job)))) - began).total_seconds()
+    return (time_of(ns.wait_for("a verdict", lambda: verdict(ns.get(kind, job)))) - began).total_seconds()
 
 
 @pytest.mark.parametrize("spec", [w.missing_secret(), b.missing_account()], ids=["stuck pod", "refused pod"])
@@ -136,3 +137,45 @@ def test_fail_pod_releases_the_quota_too_except_of_a_service(sim, ns, labels, an
     ns.create(w.pod("a", w.invalid_image(), labels=labels, annotations=annotations))
 
     assert (RETRIABLE in ns.wait_for_phase("a", "Failed")["metadata"]["annotations"]) == marked
+
+
+def test_a_crash_an_hour_into_the_next_run_starts_afresh(sim, ns):
+    sim.start(on_exit(42, after="5m"))
+    ns.create(w.job("train", w.exits(42), restart_policy="OnFailure", backoffLimit=100))
+    sim.run(290)
+    set_template(ns, "train", w.pod_spec(w.container("sleep 3600; exit 42")))
+
+    requeue(sim, ns)
+    sim.run(3800)
+
+    assert ns.pods()[0]["status"]["containerStatuses"][0]["restartCount"] == 1
+    assert_left_alone(ns, "Job", "train")
+
+
+def test_a_long_wait_in_the_queue_starts_afresh(sim, ns):
+    sim.start(RULE)
+    ns.create(w.job("train", w.missing_secret()))
+    sim.run(290)
+
+    requeue(sim, ns, queued=3 * 3600)
+
+    assert seconds_until_ended(sim, ns) >= 300
+
+
+@pytest.mark.parametrize("works_for", [0, 3600])
+def test_a_ray_jobs_clock_passes_only_to_the_first_pods_of_its_next_cluster(sim, ns, works_for):
+    sim.storage.install(RAY_JOB, RAY_CLUSTER)
+    sim.start(RULE, workload_kinds=enabled("RayJob"))
+    job = ns.create(b.custom(RAY_JOB, "ray"))
+    ns.create(b.owned_by(ns.create(b.owned_by(job, b.custom(RAY_CLUSTER, "first"))), w.pod("a", w.missing_secret())))
+    sim.run(240)
+    ns.record_event(job, "Stopped", TIMED_OUT)
+    ns.delete("RayCluster", "first")
+    sim.run(600)
+    second = ns.create(b.owned_by(job, b.custom(RAY_CLUSTER, "second")))
+    ns.create(b.owned_by(second, w.pod("head", w.healthy())))
+    sim.run(works_for)
+
+    ns.create(b.owned_by(second, w.pod("b", w.missing_secret())))
+
+    assert (seconds_until_ended(sim, ns, "ray", "RayJob") >= 300) == bool(works_for)

@@ -7,6 +7,7 @@ from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, verdict
 from tests.unit.controller.scenario import SECRET, TYPO, endings, name_of, on
 from tests.unit.simulation import builders as b
+from tests.unit.simulation.kinds import JOB_SET
 
 
 def rule(kind, cause=TYPO, **fields):
@@ -149,3 +150,18 @@ def test_a_job_that_ignores_the_pods_that_we_end_is_not_exempt(sim, ns):
 
     assert "has replaced 2 pods" in assert_one_event(ns, "train", "TriageReport")["message"]
     assert endings(running) == 2
+
+
+def test_a_job_set_that_has_an_owner_is_ended_in_its_last_attempt_too(sim, ns):
+    running, job_set = sim.start(on(TYPO)), b.custom(JOB_SET, "set", failurePolicy={"maxRestarts": 2})
+    job_set = ns.create(b.owned_by(b.unknown_owner("example.com/v1", "Pipeline"), job_set))
+    sim.run(2)
+
+    for attempt in range(3):
+        ns.patch("JobSet", "set", {"status": {"restarts": attempt, "restartsCountTowardsMax": attempt}}, status=True)
+        child = b.child_job(ns, job_set, w.invalid_image(), attempt=attempt)
+        sim.run(60)
+        ns.delete("Job", child)
+        sim.run(10)
+
+    assert endings(running) == 3

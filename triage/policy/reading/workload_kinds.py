@@ -26,7 +26,11 @@ SHIPPED = {
 
 _VERSION = "v[0-9]+[a-z0-9]*"
 _GROUP = r"[a-z0-9][-a-z0-9]*(\.[a-z0-9][-a-z0-9]*)"
-_ACCESS_GROUPS = re.compile(r"(authorization|authentication|admissionregistration|certificates)\.k8s\.io$")
+# Kubernetes' own groups. Some operators also have a group under k8s.io, such as Spark's.
+_BUILT_IN_GROUP = re.compile(
+    r"(admissionregistration|apiextensions|apiregistration|apiserver|authentication|authorization|certificates"
+    r"|coordination|discovery|events|networking|node|resource|scheduling|storage)\.k8s\.io$"
+)
 _WORD = Text(63, "^[A-Za-z0-9][-A-Za-z0-9_./]*$", "one word, such as Failed")
 
 
@@ -69,7 +73,7 @@ def _is_built_in(node: Node) -> Iterator[int]:
     """The chart derives rights from these, so no kind may reach Secrets, RBAC or the like."""
     version, kind, resource = (text_at(node, key) or "" for key in ("apiVersion", "kind", "resource"))
     group = version.rpartition("/")[0]
-    is_custom = "." in group and not _ACCESS_GROUPS.search(group)
+    is_custom = "." in group and not _BUILT_IN_GROUP.search(group)
     known = (KINDS[kind].api_version, KINDS[kind].plural) if kind in KINDS else None
     if version and kind and resource and not is_custom and known != (version, resource):
         yield node.line

@@ -11,5 +11,5 @@ spec:
   end:
     spec: {activeDeadlineSeconds: 1, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0, deletionStrategy: null}
   suspend:
-    spec: {suspend: true, shutdownAfterJobFinishes: true}
+    spec: {suspend: true} # KubeRay accepts this only with shutdownAfterJobFinishes
   finished: {field: status.jobDeploymentStatus, values: [Complete, Failed, ValidationFailed]}

@@ -6,29 +6,12 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from triage.plan.operator_endings import end_patch, wait_for_operator
-from triage.plan.own_steps import (
-    JOB_STATUS_LAGS,
-    fails_at_once,
-    own_steps,
-    verdict_step,
-)
-from triage.plan.protections import (
-    already_decided,
-    decided_below_operator,
-    protection,
-)
+from triage.plan.own_steps import JOB_STATUS_LAGS, fails_at_once, own_steps, verdict_step
+from triage.plan.protections import already_decided, decided_below_operator, protection
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.stopping import stop_pod
 from triage.plan.verdict import Verdict, verified_verdict
-from triage.workloads import (
-    OWNER,
-    Gang,
-    Snapshot,
-    gang_members,
-    has_succeeded,
-    is_active,
-    success_reads,
-)
+from triage.workloads import OWNER, Gang, Snapshot, gang_members, has_succeeded, is_active, success_reads
 
 
 def add_members(

@@ -5,10 +5,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.objects import Condition, Job, Object, Pod
-from triage.plan.protections import (
-    group_protection,
-    job_protection,
-)
+from triage.plan.protections import group_protection, job_protection
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.stopping import condition_of, failure_target, stop_pod, use_up_backoff_limit
 from triage.plan.unfinished import EXPIRED_WITHIN

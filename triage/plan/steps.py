@@ -14,14 +14,7 @@ from triage.diagnosis.episodes import diagnosed_condition
 from triage.plan.member_steps import add_members, for_member
 from triage.plan.model import Plan
 from triage.plan.operator_endings import end_patch
-from triage.plan.own_steps import (
-    LONGEST_GRACE,
-    first_target,
-    is_underway,
-    own_steps,
-    stop_margin,
-    verdict_step,
-)
+from triage.plan.own_steps import LONGEST_GRACE, first_target, is_underway, own_steps, stop_margin, verdict_step
 from triage.plan.pod_failure_policy import NATIVE_CONDITIONS
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.stopping import condition_of
@@ -30,9 +23,7 @@ from triage.plan.verdict import Verdict, verdict_for, verified_verdict
 from triage.plan.withdrawal import HELD_UP_AFTER, is_untouched, withdrawal_steps
 from triage.policy.library import Scope
 from triage.policy.model import Action
-from triage.workloads import (
-    Snapshot,
-)
+from triage.workloads import Snapshot
 
 
 def first_step(plan: Plan, now: datetime) -> Step | None:

@@ -142,7 +142,7 @@ def test_a_test_case_can_have_an_operators_job(flags, given, expect):
     assert triage("test", "a.test.yaml", *flags).stdout == "OK: 1 case passed\n"
 
 
-def test_a_boolean_can_show_the_end_and_a_job_that_is_ended_by_suspension_is_not_protected_by_it():
+def test_a_boolean_can_show_the_end_and_an_end_that_suspends_is_no_protection():
     file = write(finished={"field": "status.done", "values": [True]}, end={"spec": {"paused": True, "cancelled": True}})
     type_ = WorkloadKinds(read_kinds(Path(file)).kinds).type_of(OwnerReference("example.com/v1", "Simulation"))
 

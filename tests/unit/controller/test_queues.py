@@ -142,8 +142,8 @@ def test_fail_pod_releases_the_quota_too_except_of_a_service(sim, ns, labels, an
 def test_a_crash_an_hour_into_the_next_run_starts_afresh(sim, ns):
     sim.start(on_exit(42, after="5m"))
     ns.create(w.job("train", w.exits(42), restart_policy="OnFailure", backoffLimit=100))
-    sim.run(290)
-    set_template(ns, "train", w.pod_spec(w.container("sleep 3600; exit 42")))
+    sim.run(298)
+    set_template(ns, "train", w.pod_spec(w.container("sleep 3600; exit 42"), restartPolicy="OnFailure"))
 
     requeue(sim, ns)
     sim.run(3800)

@@ -26,7 +26,7 @@ class Gate:
     breaker: Breaker
     leading: Callable[[], bool]
     staleness: Callable[[str], str]  # says what is wrong with our view of a namespace, if anything is
-    first_endings: Recent[str, datetime] = field(default_factory=lambda: Recent(4096))  # when each began, by its name
+    first_endings: Recent[str, tuple[datetime, str]] = field(default_factory=lambda: Recent(4096))  # as in Clocks
 
     @property
     def _writer(self) -> Writer:
@@ -52,7 +52,7 @@ class Gate:
 
     async def begin(self, plan: Plan, step: Step) -> Object:
         """Take the first step of an ending, which spends from the budgets unless it goes with an earlier one."""
-        if plan.outcome is not Outcome.END or plan.wait or plan.reads:
+        if plan.outcome is not Outcome.END or plan.wait or plan.reads or not plan.ending:
             raise RefusedError("the plan is not ready to end anything")
         if hold := self.hold(plan):
             raise RefusedError(hold.why)
@@ -60,7 +60,7 @@ class Gate:
             return await self.take(step)
         namespace, name = plan.snapshot.namespace, ending_name(plan)
         self.budgets.spend(namespace, time.monotonic())
-        self.first_endings[name] = step.verdict.time
+        self.first_endings[name] = step.verdict.time, plan.ending.key
         try:
             return await self.take(step)
         except (KubeError, RefusedError) as error:

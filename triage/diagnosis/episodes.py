@@ -43,7 +43,8 @@ class Clocks:
     resumed_at: datetime = EPOCH  # when the controller last saw the Job suspended or resumed
     held_at: datetime = EPOCH  # when an ending was last held
     first_seen: datetime | None = None  # when the controller began to track it
-    first_endings: Mapping[str, datetime] = field(default_factory=dict)  # when each recent ending began, by its name
+    # By the name of each recent ending: when it began, and the key of what it ended first.
+    first_endings: Mapping[str, tuple[datetime, str]] = field(default_factory=dict)
     # When an episode of the subject began, if it goes on from before its queue stopped the workload.
     carried: Callable[[Snapshot, str, datetime], datetime | None] = lambda *_: None
 

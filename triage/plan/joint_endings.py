@@ -21,8 +21,11 @@ def ending_name(plan: Plan) -> str:
 def with_first_ending(plan: Plan, clocks: Clocks | None, now: datetime) -> Plan:
     """What was made after the first ending is a replacement, and counts anew."""
     snapshot, ending = plan.snapshot, plan.ending
-    first = clocks.first_endings.get(ending_name(plan)) if clocks and clocks.first_endings else None
-    if not (clocks and ending and first) or ending.gang or is_always_replaced(snapshot):
+    found = clocks.first_endings.get(ending_name(plan)) if clocks and clocks.first_endings else None
+    if not (clocks and ending and found) or ending.gang or is_always_replaced(snapshot):
+        return plan
+    first, key = found
+    if key == ending.key:  # that verdict has been withdrawn, or was about an earlier run of the Job
         return plan
     # An object's creation time is cut to whole seconds.
     made_by = min(snapshot.subject.created + timedelta(seconds=1), clocks.first_seen or now)

@@ -3,7 +3,7 @@
 from testcluster import workloads as w
 from testcluster.api import condition
 from tests.e2e.outcomes import verdict
-from tests.unit.controller.scenario import SECRET, TYPO, announced, endings, on
+from tests.unit.controller.scenario import SECRET, SKIP, TYPO, announced, deny_deadlines, endings, on
 from tests.unit.simulation import builders as b
 
 
@@ -59,3 +59,16 @@ def test_a_first_write_that_fails_leaves_the_count_to_the_next(sim, ns, network)
 
     assert all(map(verdict, ns.pods()))
     assert (endings(running), len(announced(ns))) == (1, 1)
+
+
+def test_an_ending_after_a_withdrawn_one_is_told_and_counted_anew(sim, ns, network):
+    running = sim.start(on(SECRET, after="5s"))
+    with deny_deadlines(network), network.forbid("pods", "delete"):
+        add_pods(ns, "wide", w.missing_secret(), "a")
+        ns.wait_for("a verdict", lambda: verdict(ns.get("Pod", "a")))
+        ns.annotate("Pod", "a", SKIP)
+        ns.wait_for("its withdrawal", lambda: ns.events(reason="TriageWithdrawn"))
+    ns.annotate("Pod", "a", dict.fromkeys(SKIP))
+
+    assert "partOf" not in verdict(ns.wait_for_phase("a", "Failed"))
+    assert endings(running) == len(announced(ns)) == 2

@@ -35,7 +35,13 @@ async def cost_of_each(copies: Copies, count: int) -> None:
     _, with_jobs, _ = await _synced({"pods": (count, copies.pod), "jobs": (count, copies.job)})
     pods = partial(copies.pod, state=samples.NO_SECRET)
     _, stuck, _ = await _synced({"pods": (count, pods), "jobs": (count, copies.job), "events": (2 * count, event)})
-    for title, mib in (("An active Job", with_jobs - base), ("A stuck pod, with its events", stuck - with_jobs)):
+    _, with_roles, _ = await _synced({"pods": (count, copies.operators_pod)})
+    costs = {
+        "An active Job": with_jobs - base,
+        "A stuck pod, with its events": stuck - with_jobs,
+        "A healthy pod of an operator": with_roles - base,
+    }
+    for title, mib in costs.items():
         print(f"{title}: {mib * 2**20 / count / 1000:.1f} KB (over {count:,})")
 
 

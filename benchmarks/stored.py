@@ -33,6 +33,13 @@ class Copies:
         metadata = metadata | _identity("pod", number) | {"ownerReferences": owners}
         return self._pod | {"metadata": metadata, "status": samples.pod_status(state)}
 
+    def operators_pod(self, number: int) -> Json:
+        """A healthy pod whose owner has four."""
+        pod = self.pod(number)
+        owner = {"apiVersion": "example.com/v1", "kind": "Simulation", "controller": True}
+        owners = [owner | _identity("simulation", number - number % 80 + number % 20)]
+        return pod | {"metadata": pod["metadata"] | {"ownerReferences": owners}}
+
     @property
     def pod_size(self) -> int:
         return len(msgspec.json.encode(self.pod(0)))

@@ -32,8 +32,8 @@ class Replay:
         plural = request.path.rpartition("/")[2]
         if "podtriage.io" in request.path or request.method != "GET":
             raise web.HTTPNotFound
-        if "kind=Job" in request.query.get("fieldSelector", ""):
-            plural = "events of jobs"
+        if plural == "events" and "kind=Pod" not in request.query.get("fieldSelector", ""):
+            plural = "events of other kinds"
         if "watch" in request.query:
             return await self._watch(request, plural)
         count, make = self._listed.get(plural, (0, lambda number: {}))

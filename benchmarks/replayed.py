@@ -17,6 +17,8 @@ RULES = [
     {"match": {"categories": ["ContainerFailure"]}, "action": "FailJob"},
 ]
 _ALIVE = 2000  # Jobs that exist at one time during the churn
+# A replay is faster than any cluster. With no pauses, a slow host would measure the controller's backlog.
+_AT_ONCE = 2000
 
 
 async def at_the_limit(copies: Copies, count: int) -> None:
@@ -53,6 +55,8 @@ async def churn(copies: Copies, count: int) -> None:
             await _begin(replay, copies, number)
             if number >= _ALIVE:
                 await _end(replay, copies, number - _ALIVE)
+            if (number + 1) % _AT_ONCE == 0:
+                await process.until_idle()
             if (number + 1) % (count // 6) == 0:
                 await process.until_idle()
                 resident.append(f"{process.resident_mib:.1f}")

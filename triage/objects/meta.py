@@ -27,6 +27,11 @@ class OwnerReference(Wire, frozen=True):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def id(self) -> str:
+        """It tells the owner from all others in its namespace, also in an edited dump that lacks UIDs."""
+        return self.uid or f"{self.kind}/{self.name}"
+
     def is_a(self, kind: type["Object"]) -> bool:
         """Compare the group too: Volcano also has a kind called Job."""
         return self.kind == kind.KIND and self.group == kind.API_VERSION.rpartition("/")[0]

@@ -159,3 +159,8 @@ class Pod(Object, frozen=True):
     def has_started(self) -> bool:
         """Whether any container ever started, so that there may be logs to keep."""
         return any(status.has_started for status in self.statuses)
+
+    @property
+    def has_stop_deadline(self) -> bool:
+        """Whether it has the deadline of one second with which we have the kubelet stop a pod."""
+        return self.spec.active_deadline_seconds == 1

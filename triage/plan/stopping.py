@@ -37,9 +37,7 @@ def _stop(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> list[Step]:
     # A full quota with the scope Terminating denies a deadline. Only a Job's failure is worth the loss of logs.
     may_delete = not pod.has_started or (job and verdict.action is not Action.FAIL_POD)
     instead = _fail_job_instead(snapshot, verdict) or (delete if may_delete else None)
-    return (
-        [] if pod.spec.active_deadline_seconds == 1 else [Step(snapshot, verdict, pod, Write.DEADLINE, instead=instead)]
-    )
+    return [] if pod.has_stop_deadline else [Step(snapshot, verdict, pod, Write.DEADLINE, instead=instead)]
 
 
 def mark_failed(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step:

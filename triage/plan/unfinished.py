@@ -50,7 +50,7 @@ def _finish_for_kubelet(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step 
         return None
     if pod.deleting:
         return Step(snapshot, verdict, pod, Write.FORCE_DELETE) if pod.metadata.deletion_grace_period_seconds else None
-    return mark_failed(snapshot, verdict, pod) if pod.spec.active_deadline_seconds == 1 else None
+    return mark_failed(snapshot, verdict, pod) if pod.has_stop_deadline else None
 
 
 def _grace_ends(pod: Pod, verdict: Verdict) -> datetime:

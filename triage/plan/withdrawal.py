@@ -62,7 +62,7 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
         if pod is None and (steps := _without_pod_at_fault(snapshot, verdict, now)):
             return steps
     at_fault = snapshot_of(pod, inventory) if pod else snapshot
-    if pod and pod.status.phase == "Succeeded" and not _has_deadline(pod):
+    if pod and pod.status.phase == "Succeeded" and not pod.has_stop_deadline:
         return _withdraw(snapshot, pod, verdict, now)
     if not verdict.uid or (pod and pod.metadata.uid == verdict.uid and is_untouched(pod)):
         return _unless_still_due(snapshot, at_fault, verdict, scope, now)
@@ -70,11 +70,7 @@ def withdrawal_steps(snapshot: Snapshot, verdict: Verdict, scope: Scope, now: da
 
 
 def is_untouched(pod: Pod) -> bool:
-    return pod.active and not _has_deadline(pod)
-
-
-def _has_deadline(pod: Pod) -> bool:
-    return pod.spec.active_deadline_seconds == 1
+    return pod.active and not pod.has_stop_deadline
 
 
 def _without_pod_at_fault(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Remaining | None:
@@ -176,7 +172,7 @@ def _could_be_spared(snapshot: Snapshot, verdict: Verdict) -> bool:
     if job and verdict.action is not Action.FAIL_POD:
         return True
     # The rest of a gang outlives a pod that has finished without us.
-    return pod is not None and (is_untouched(pod) or bool(verdict.gang and pod.finished and not _has_deadline(pod)))
+    return pod is not None and (is_untouched(pod) or bool(verdict.gang and pod.finished and not pod.has_stop_deadline))
 
 
 def _of_same_ending(member: Snapshot, verdict: Verdict) -> Verdict | None:

@@ -56,6 +56,6 @@ def _workload_of(subject: Pod | Job) -> str | None:
     if is_placeholder(subject) or (owner and (always_replaces(owner) or owner.kind == "Node")):
         return None
     if owner:
-        return subject.key_of(owner.uid or f"{owner.kind}/{owner.name}")
+        return subject.key_of(owner.id)
     gang = gang_of(subject, None)
     return subject.key_of(gang.name) if gang else None

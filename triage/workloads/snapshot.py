@@ -104,7 +104,7 @@ class Snapshot(Struct, frozen=True):
         if not (gang or self.owners) and (own := gang_of(subject, None)) and not own.driver:
             gang = own
         owner = whole.reference if whole else self.owners[0] if self.owners else subject.reference
-        return subject.key_of(gang.name if gang else owner.uid or f"{owner.kind}/{owner.name}")
+        return subject.key_of(gang.name if gang else owner.id)
 
 
 def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:

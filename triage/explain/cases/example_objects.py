@@ -54,7 +54,7 @@ class _Example:
         nearest = self.owners[0] if self.owners else ""
         self.in_job = nearest == "Job"
         crashing = given.restarts > 0 or given.reason == "CrashLoopBackOff"
-        usual = "Always" if nearest in KINDS and KINDS[nearest].replaces_pods else "OnFailure" if crashing else "Never"
+        usual = "Always" if always_replaces(self.reference(nearest)) else "OnFailure" if crashing else "Never"
         self.restart_policy = given.restart_policy or usual
         self.restarts = self.restart_policy != "Never" or given.container_type == "sidecar"
         exited_for_good = self.where is Where.TERMINATED_STATE and not self.restarts

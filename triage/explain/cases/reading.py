@@ -14,8 +14,8 @@ from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
 from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems
 from triage.policy.reading.rules import KIND, REASON
-from triage.yaml.nodes import MAX_FILE_BYTES, Entries, Node, text_at
-from triage.yaml.parsing import parse
+from triage.policy.reading.yaml_files import read_documents
+from triage.yaml.nodes import Entries, Node, text_at
 
 _FILE_NAME = re.compile(r"[^.#~].*[._]test\.ya?ml", re.IGNORECASE)
 _MOST_CASES = 1000
@@ -104,16 +104,8 @@ def _raise(error: OSError) -> None:
 
 def read_suites(path: Path, problems: Problems) -> list[Suite]:
     """Return a suite for each document in the file, or none if anything is added to `problems`."""
-    try:
-        with path.open("rb") as file:
-            parsed = parse(file.read(MAX_FILE_BYTES + 1), problems.add)
-    except OSError as error:
-        problems.add(0, f"cannot be read: {error.strerror}")
-        return []
-    if not parsed.documents and not problems:
-        problems.add(0, "has no test cases")
     suites = []
-    for document in parsed.documents:
+    for document in read_documents(path, problems, "test cases"):
         if (text_at(document, "kind") or "").endswith("TriagePolicy"):
             problems.add(document.line, "this is a policy; test cases go in a file of their own, named *.test.yaml")
         elif suite := _SUITE.read(document, Place(problems)):

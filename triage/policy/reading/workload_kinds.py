@@ -7,15 +7,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from triage.policy.model import API_VERSION, Loaded, Problem
+from triage.policy.model import API_VERSION, Loaded
 from triage.policy.reading.fields import Choice, Constraint, Field, FixedMap, Flag, Ignored, ListOf, Place, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY
 from triage.policy.reading.problems import Problems
 from triage.policy.reading.rules import KIND
+from triage.policy.reading.yaml_files import read_documents
 from triage.text import escaped
 from triage.workloads import KINDS, ApiKind, Finished, WorkloadKind
-from triage.yaml.nodes import MAX_FILE_BYTES, Entries, Items, Node, child, is_null, text_at
-from triage.yaml.parsing import parse
+from triage.yaml.nodes import Entries, Items, Node, child, is_null, text_at
 from triage.yaml.scalars import Unquoted
 
 WORKLOAD_KIND = "WorkloadKind"
@@ -150,11 +150,4 @@ def kinds_in(documents: Sequence[Node], problems: Problems) -> Loaded:
 def read_kinds(path: Path) -> Loaded:
     """Bad input never raises."""
     problems = Problems(escaped(str(path)))
-    try:
-        with path.open("rb") as file:
-            documents = parse(file.read(MAX_FILE_BYTES + 1), problems.add).documents
-    except OSError as error:
-        return Loaded(problems.source, errors=(Problem(problems.source, 0, f"cannot be read: {error.strerror}"),))
-    if not documents and not problems:
-        problems.add(0, f"has no {WORKLOAD_KIND}")
-    return kinds_in(documents, problems)
+    return kinds_in(read_documents(path, problems, WORKLOAD_KIND), problems)

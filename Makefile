@@ -23,7 +23,7 @@ help: ## List the targets
 demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
 	@$(CLUSTER) $(BIN)/python -m testcluster.demo
 
-test: test-unit test-e2e test-exclusive ## Set everything up and run all tests
+test: test-unit test-e2e test-exclusive ## Set everything up and run all but the engines' tests
 
 test-unit: $(VENV) prometheus ## Run the tests that need no cluster
 	$(BIN)/pytest tests/unit tests/packaging tests/chart -n 2

@@ -11,10 +11,10 @@ THREE_NODES := $(BIN)/python -m testcluster run --nodes 3 $(CLUSTER_FLAGS) --
 BENCH := $(BIN)/python -m testcluster run --no-node \
 	--controller-manager-flags='--controllers=*,-nodelifecycle,-podgc,-taint-eviction-controller' \
 	-- $(BIN)/python -u -m benchmarks --scale $(SCALE)
-# Without root and apt, the tests that need Prometheus or the image are skipped.
+# Without root and apt, the tests that need Prometheus, Alertmanager, Chromium or the image are skipped.
 HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
-.PHONY: help test test-unit test-e2e test-exclusive test-engines lint generate demo soak bench prometheus test-image
+.PHONY: help test test-unit test-e2e test-exclusive test-engines lint generate demo soak bench test-programs test-image
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -25,10 +25,10 @@ demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
 
 test: test-unit test-e2e test-exclusive ## Set everything up and run all but the engines' tests
 
-test-unit: $(VENV) prometheus ## Run the tests that need no cluster
+test-unit: $(VENV) test-programs ## Run the tests that need no cluster
 	$(BIN)/pytest tests/unit tests/packaging tests/chart -n 2
 
-test-e2e: $(VENV) prometheus ## Run the tests that share a cluster
+test-e2e: $(VENV) test-programs ## Run the tests that share a cluster
 	$(THREE_NODES) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal
 
 test-exclusive: $(VENV) test-image ## Run the tests that need a whole cluster, one at a time
@@ -47,8 +47,9 @@ test-engines: $(VENV) $(ENGINES:%=.engines/%/.installed) ## Run real engines aga
 	@$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-prometheus: $(VENV)
-	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node --with prometheus)
+test-programs: $(VENV)
+	$(if $(HAS_APT),$(BIN)/python -m testcluster install --no-node \
+		--with prometheus --with prometheus-alertmanager --with chromium)
 
 test-image: $(VENV) ## Build the Dockerfile on a locally made base, for the exclusive tests
 	$(if $(HAS_APT),$(BIN)/python -m testcluster.addon_image)

@@ -5,13 +5,16 @@ from pathlib import Path
 from generators.causes_page import page
 from generators.chart_kinds import chart_kinds
 from generators.policy_schemas import schema_files
+from generators.record_crd import record_files
 
 ROOT = Path(__file__).parents[1]
 
 
 def generated_files() -> dict[Path, str]:
     """Return each file's content, by its path in the repository."""
-    return schema_files() | {
+    return {
+        **schema_files(),
+        **record_files(),
         Path("docs/causes.md"): page(),
         Path("charts/pod-triage/files/workload-kinds.json"): chart_kinds(),
     }

@@ -22,7 +22,13 @@ NODE = {
     "busybox-static": "/usr/share/doc/busybox-static",  # the plain busybox package has a program of the same name
 }
 # conda-forge has a prometheus too, but without promtool.
-EXTRAS = {"buildah": "buildah", "mmdebstrap": "mmdebstrap", "prometheus": "promtool"}
+EXTRAS = {
+    "buildah": "buildah",
+    "chromium": "chromium",
+    "mmdebstrap": "mmdebstrap",
+    "prometheus": "promtool",
+    "prometheus-alertmanager": "prometheus-alertmanager",
+}
 
 _SERVICE_POLICY = Path("/usr/sbin/policy-rc.d")
 

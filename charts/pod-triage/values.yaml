@@ -61,6 +61,11 @@ fixedNodes: false
 # How long a pull, an init container or a pod that is not ready may take before it counts as Stalled.
 stalledAfter: 10m
 
+# Records and notices.
+
+# How long a TriageRecord is kept after its episode. "0" writes none.
+recordRetention: 14d
+
 # Limits. 0 turns one off.
 
 # Workloads ended per minute. Further endings wait.

@@ -9,6 +9,7 @@ from testcluster.api import NotFoundError
 from testcluster.cluster import Cluster
 from testcluster.console import HarnessError
 from testcluster.controller import Controller
+from testcluster.crds import install_output_crds
 from testcluster.namespace import Namespace
 from testcluster.state import Mode
 
@@ -32,6 +33,11 @@ def cluster():
     except HarnessError as error:
         problem = str(error)
     pytest.fail(problem, pytrace=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _output_crds(cluster):
+    install_output_crds(cluster.api)
 
 
 def pytest_runtest_setup(item):

@@ -85,6 +85,7 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @_setting("--cluster-budget", click.IntRange(0), "Workloads ended per minute in all; 0 for no limit.")
 @_setting("--breaker-namespaces", click.IntRange(0), "Hold a cause that appears in this many namespaces; 0 for never.")
 @_setting("--breaker-window", duration_type(at_least="1s"), "How close together it must appear in them.")
+@_setting("--record-retention", duration_type(at_least="0s"), "How long TriageRecords are kept; 0 writes none.")
 @_setting("--requests-per-second", click.FloatRange(0), "The limit on API requests; 0 for none.")
 @_setting("--watch-timeout", duration_type(at_least="2s"), "How often watches are renewed, to detect silent ones.")
 @click.option("--log-format", type=click.Choice(["auto", "json", "console"]), default="auto", show_default=True)

@@ -52,6 +52,7 @@ class Reconciler:
     endings: DueEndings
     notices: DueNotices
     rest: Callable[[str, float], None]  # keeps a namespace's keys waiting for that many seconds
+    note_fault: Callable[[str], None]  # hears the namespace of each pod or Job that has a diagnosis
     options: DiagnosisOptions
 
     def observe_all(self) -> None:
@@ -80,6 +81,8 @@ class Reconciler:
             now = datetime.now(UTC)
             plans = self._plans(self.states.clocks(key, snapshot.job), snapshot, now)
         self.states.observe(key, snapshot, plans, now)
+        if plans:
+            self.note_fault(snapshot.namespace)
 
         times: list[datetime] = []
         verdict = verified_verdict(snapshot.subject)

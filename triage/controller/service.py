@@ -23,6 +23,7 @@ from triage.controller.last_look import LastLook
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.policy_files import PolicyFiles
 from triage.controller.policy_resources import PolicyResources
+from triage.controller.published_policies import PublishedPolicies
 from triage.controller.queue import WorkQueue
 from triage.controller.reconcile import Reconciler
 from triage.controller.settings import Settings
@@ -114,8 +115,9 @@ class Service:
         protected = settings.protected_namespaces
         if protected is None:
             protected = (*DEFAULT_NAMESPACES, *filter(None, [own_namespace()]))
+        self._published = PublishedPolicies(client, self._library, store, settings, frozenset(protected), self._leading)
         self._policies = PolicyResources(
-            client, self._library, lambda: self._leading() and not settings.dry_run, store.wake_namespace
+            client, self._library, lambda: self._leading() and not settings.dry_run, self._on_policy_change
         )
         self._watches = Watches(client, store, self._policies, settings, metrics.forget_namespace)
         self._gate = gate = Gate(
@@ -145,6 +147,7 @@ class Service:
             endings,
             notices,
             self._queue.rest,
+            self._published.note_fault,
             settings.diagnosis_options,
         )
         self._workers = Workers(self._queue, store, self._reconciler)
@@ -162,6 +165,7 @@ class Service:
                 # The breaker must know of everything that is stuck before the first ending is considered.
                 self._reconciler.observe_all()
                 tasks.append(group.create_task(self._workers.run()))
+                tasks.append(group.create_task(vital(self._published.run)))
                 if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
                     tasks.append(group.create_task(vital(partial(self._election.run, self._on_leadership))))
                 log.info("watching", namespaces=list(self._settings.namespaces) or "all")
@@ -181,8 +185,12 @@ class Service:
         self._metrics.set_leading(self._leading())
         self._wake_all()
 
+    def _on_policy_change(self, namespace: str | None) -> None:
+        self._store.wake_namespace(namespace)
+        self._published.wake(namespace)
+
     def _wake_all(self) -> None:
-        self._store.wake_namespace(None)
+        self._on_policy_change(None)
         self._policies.wake()
 
     def _health(self) -> Health:

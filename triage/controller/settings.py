@@ -1,10 +1,11 @@
 """What `triage run` can be told, and the defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
+from triage.notices.options import NoticeOptions
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
 from triage.workloads import NO_KINDS, WorkloadKinds
 
@@ -22,6 +23,9 @@ class Settings:
     listen: tuple[str, int] = ("127.0.0.1", 8080)
     kubeconfig: str | None = None
     context: str | None = None
+
+    record_retention: timedelta = timedelta(days=14)  # two of the weeks that a report covers by default
+    notice_options: NoticeOptions = field(default_factory=NoticeOptions)
 
     leader_elect: bool = False
     lease_name: str = "pod-triage"

@@ -1,6 +1,5 @@
 """An entry: one thing that is, or was, wrong with one object."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -10,15 +9,13 @@ from msgspec.structs import replace
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Pod
 from triage.objects.owner import Replicated
+from triage.objects.quantity import gpus_in
 from triage.plan import Outcome, Plan, Verdict
 from triage.policy.model import Action, Mode
-from triage.workloads import JobGroup, Snapshot
+from triage.workloads import JobGroup
 
 # The outcomes of a workload that has died, with a verdict and without one.
 ENDED, FAILED = "ended", "failed"
-
-# Whole devices and slices of them, but not their memory or cores.
-_GPU = re.compile(r".+/v?gpu(\.shared)?|nvidia\.com/mig-.+|gpu\.intel\.com/(i915|xe)")
 
 
 class Entry(Struct, frozen=True):
@@ -48,25 +45,18 @@ class Entry(Struct, frozen=True):
         pod = self.pod
         if pod is None or pod.finished or not pod.spec.node_name:
             return 0
-        return sum(amount for name, amount in pod.spec.requests().items() if _GPU.fullmatch(name))
+        return gpus_in(pod.spec.requests())
 
 
 def entry_of(plans: Sequence[Plan]) -> Entry:
     """Describe the plans for one diagnosis."""
     plan, snapshot, pod = plans[0], plans[0].snapshot, plans[0].snapshot.pod
-    entry = Entry(snapshot.subject, top_owner_name(snapshot), plan.diagnosis, plan.outcome, pod, plans=plans)
+    entry = Entry(snapshot.subject, snapshot.top_owner_name, plan.diagnosis, plan.outcome, pod, plans=plans)
     entry = replace(entry, pod_name=pod.metadata.name if pod else None, due_at=plan.due_at, note=_note(plan))
     if plan.match is None:
         return entry
     rule, effect = plan.match.rule, plan.ending.effect if plan.ending and plan.outcome is Outcome.END else None
     return replace(entry, rule=rule.id, action=rule.action, mode=rule.mode, hint=rule.hint, effect=effect)
-
-
-def top_owner_name(snapshot: Snapshot) -> str:
-    top, suffix = snapshot.top_owner, snapshot.template_hash
-    if top.kind == "ReplicaSet" and suffix and top.name.endswith(f"-{suffix}"):
-        return f"deployment/{top.name.removesuffix(f'-{suffix}')}"
-    return f"{top.kind.lower()}/{top.name}"
 
 
 def _note(plan: Plan) -> str:

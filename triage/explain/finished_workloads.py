@@ -8,7 +8,7 @@ from triage.diagnosis.causes import Category
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.messages import Classification, Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
-from triage.explain.entries import ENDED, FAILED, Entry, top_owner_name
+from triage.explain.entries import ENDED, FAILED, Entry
 from triage.objects import Condition, Job, Meta, Object, Pod
 from triage.objects.evidence import Topic
 from triage.plan import Verdict, verified_verdict, written_verdict
@@ -124,4 +124,4 @@ def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | 
 
 
 def _workload(obj: Pod | Job | JobGroup, inventory: Inventory) -> str:
-    return obj.type_and_name if isinstance(obj, JobGroup) else top_owner_name(snapshot_of(obj, inventory))
+    return obj.type_and_name if isinstance(obj, JobGroup) else snapshot_of(obj, inventory).top_owner_name

@@ -18,6 +18,8 @@ class Result(StrEnum):
     REPORTED = "reported"
     AUDIT = "audit"
     DRY_RUN = "dry_run"
+    WARNED = "warned"
+    RECOVERED = "recovered"  # after a warning
     HELD = "held"
     UNFINISHED = "unfinished"
     WITHDRAWN = "withdrawn"

@@ -32,6 +32,10 @@ class OwnerReference(Wire, frozen=True):
         """It tells the owner from all others in its namespace, also in an edited dump that lacks UIDs."""
         return self.uid or f"{self.kind}/{self.name}"
 
+    @property
+    def type_and_name(self) -> str:
+        return f"{self.kind.lower()}/{self.name}"
+
     def is_a(self, kind: type["Object"]) -> bool:
         """Compare the group too: Volcano also has a kind called Job."""
         return self.kind == kind.KIND and self.group == kind.API_VERSION.rpartition("/")[0]

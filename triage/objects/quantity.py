@@ -1,13 +1,17 @@
-"""Resource quantities, such as `500m` and `2Gi`."""
+"""Resources and their quantities, such as `500m` and `2Gi`."""
 
 import math
 import re
+from collections.abc import Mapping
 
 _QUANTITY = re.compile(r"([+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?)([numkMGTPE]?|[KMGTPE]i)")
 _FACTORS = {"": 1.0, "n": 1e-9, "u": 1e-6, "m": 1e-3}
 _FACTORS |= {prefix: 1000.0**power for power, prefix in enumerate("kMGTPE", 1)}
 _FACTORS |= {f"{prefix}i": 1024.0**power for power, prefix in enumerate("KMGTPE", 1)}
 _LARGEST = 2.0**63  # as in Kubernetes, and so that no sum of amounts is infinite
+
+# Whole devices and slices of them, but not their memory or cores.
+GPU = re.compile(r".+/v?gpu(\.shared)?|nvidia\.com/mig-.+|gpu\.intel\.com/(i915|xe)")
 
 
 def parse_quantity(value: str | float) -> float:
@@ -18,3 +22,7 @@ def parse_quantity(value: str | float) -> float:
     except ValueError:
         return 0.0
     return min(max(amount, -_LARGEST), _LARGEST) if math.isfinite(amount) else 0.0
+
+
+def gpus_in(amounts: Mapping[str, float]) -> float:
+    return sum(amount for name, amount in amounts.items() if GPU.fullmatch(name))

@@ -72,6 +72,7 @@ class Metrics:
         self.resource_seconds = counter(
             "stuck_resource_seconds", "Resources held by stuck pods, times seconds.", *_BY_CAUSE, "resource"
         )
+        self.records = counter("records", "Episodes for which a record was due.", "namespace", "result")
         self.api_errors = counter("api_errors", "Failed API requests, by HTTP status; 0 is no answer.", "code")
         self.action_delay = Histogram(
             "triage_action_delay_seconds",

@@ -98,6 +98,14 @@ class Snapshot(Struct, frozen=True):
         owners = [owner for owner in self.owners if owner.kind != "Node"]  # a Node owns its mirror pods
         return owners[-1] if owners else self.subject.reference
 
+    @property
+    def top_owner_name(self) -> str:
+        """As kubectl takes it, such as cronjob/nightly."""
+        top, suffix = self.top_owner, self.template_hash
+        if top.kind == "ReplicaSet" and suffix and top.name.endswith(f"-{suffix}"):
+            return f"deployment/{top.name.removesuffix(f'-{suffix}')}"
+        return top.type_and_name
+
     def workload(self, gang: Gang | None = None) -> str:
         """The key of the subject's workload: the gang that a rule acts on, or else what its user submitted."""
         subject, whole = self.subject, self.operator_job or self.group

@@ -13,6 +13,7 @@
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [patch]}
 - {apiGroups: [podtriage.io], resources: [triagepolicies], verbs: [list, watch]}
 - {apiGroups: [podtriage.io], resources: [triagepolicies/status], verbs: [patch]}
+- {apiGroups: [podtriage.io], resources: [triagerecords], verbs: [get, list, create, update, delete]}
 {{- range .Values.readableOwners }}
 {{- $parts := splitList "." . }}
 - {apiGroups: [{{ rest $parts | join "." | quote }}], resources: [{{ first $parts | quote }}], verbs: [get]}

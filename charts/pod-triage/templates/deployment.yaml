@@ -84,6 +84,9 @@ spec:
             {{- with .Values.stalledAfter }}
             - --stalled-after={{ . }}
             {{- end }}
+            {{- if hasKey .Values "recordRetention" }}
+            - --record-retention={{ .Values.recordRetention }}
+            {{- end }}
             - --namespace-budget={{ int .Values.budgets.namespace }}
             - --cluster-budget={{ int .Values.budgets.cluster }}
             - --breaker-namespaces={{ int .Values.breaker.namespaces }}

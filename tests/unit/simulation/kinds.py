@@ -34,6 +34,7 @@ BUILT_IN = (
 JOB_SET = Kind("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets")
 POLICY = Kind("podtriage.io/v1alpha1", "TriagePolicy", "triagepolicies")
 CLUSTER_POLICY = Kind("podtriage.io/v1alpha1", "ClusterTriagePolicy", "clustertriagepolicies", namespaced=False)
+RECORD = Kind("podtriage.io/v1alpha1", "TriageRecord", "triagerecords")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 RESOURCE_CLAIM = Kind("resource.k8s.io/v1", "ResourceClaim", "resourceclaims")
 RAY_CLUSTER = Kind("ray.io/v1", "RayCluster", "rayclusters")

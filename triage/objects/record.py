@@ -1,0 +1,101 @@
+"""TriageRecords: what became of one workload in one episode, kept after the workload is gone.
+
+Stored records must stay readable: add fields with defaults, and never rename or remove one. `outcome`, `state` and
+`result` are read as plain text, since a later release may write values that this one does not know.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import ClassVar
+
+from msgspec import field
+
+from triage.objects.meta import EPOCH, Object, OwnerReference, Time, Wire
+
+
+class RecordOutcome(StrEnum):
+    """The most that a rule did about an episode, or would have done."""
+
+    WOULD_REPORT = "WouldReport"
+    REPORTED = "Reported"
+    WARNED = "Warned"
+    HELD = "Held"
+    WOULD_END = "WouldEnd"
+    ENDED = "Ended"
+    WITHDRAWN = "Withdrawn"
+    LEFT_OUT = "LeftOut"  # the record has only `left_out`, and its `time` is the start of that day in UTC
+
+
+class RecordState(StrEnum):
+    STUCK = "Stuck"
+    CLEARED = "Cleared"  # no pod has the fault now, and it is not yet known whether the workload has recovered
+    RECOVERED = "Recovered"
+    OVER = "Over"  # the workload was ended, failed, or was suspended or deleted, without having recovered
+
+
+class Told(Wire, frozen=True):
+    """One notice of an episode."""
+
+    time: Time = EPOCH
+    result: str = ""
+    rule: str = ""
+    note: str = ""
+
+
+class LeftOut(Wire, frozen=True):
+    """The sum of some episodes that are alike, and for which a namespace had no room."""
+
+    cause: str = ""  # the cause and the rule are empty in the sum of all that did not fit in the list either
+    rule: str = ""
+    outcome: str = ""
+    count: int = 0
+    recovered: int = 0
+    resource_seconds: dict[str, float] = field(default_factory=dict)  # of those that are no longer stuck
+
+
+class RecordSpec(Wire, frozen=True):
+    workload: str = ""  # as kubectl takes it, such as job/train
+    workload_id: str = ""  # its UID, or its gang's name
+    objects: tuple[str, ...] = ()  # the other names that lead to this record: its owners, pods and gang members
+    subject: OwnerReference | None = None  # the Job at fault, or else the pod
+    owner: OwnerReference | None = None  # the top owner, which has our Events
+    labels: dict[str, str] = field(default_factory=dict)  # the routing labels
+
+    outcome: str = ""
+    time: Time = EPOCH  # of the outcome
+    rule: str = ""
+    action: str = ""
+    hint: str = ""
+    note: str = ""  # why the workload was held, or only reported
+    not_before: Time | None = None  # what its warning said, if it had one
+
+    category: str = ""
+    cause: str = ""
+    reason: str = ""
+    evidence: str = ""
+    fix: str = ""
+    pod: str = ""
+    container: str = ""
+    exit_code: int | None = None
+
+    state: str = ""
+    since: Time = EPOCH
+    until: Time | None = None  # when the fault was last there, and None while it still is
+    pods: int = 0  # the most that had the fault at one time
+    nodes: tuple[str, ...] = ()
+    held: dict[str, float] = field(default_factory=dict)  # the most that they requested on nodes at one time
+    notices: tuple[Told, ...] = ()
+
+    left_out: tuple[LeftOut, ...] = ()
+
+    def resource_seconds(self, start: datetime, end: datetime) -> dict[str, float]:
+        """What the workload held between two times. It is an estimate: the most is taken to be held throughout."""
+        seconds = (min(self.until or end, end) - max(self.since, start)).total_seconds()
+        return {name: amount * max(0, seconds) for name, amount in self.held.items()}
+
+
+class Record(Object, frozen=True):
+    API_VERSION: ClassVar[str] = "podtriage.io/v1alpha1"
+    KIND: ClassVar[str] = "TriageRecord"
+
+    spec: RecordSpec = RecordSpec()

@@ -9,7 +9,7 @@ from triage.policy.reading.fields import Constraint
 
 @dataclass(frozen=True)
 class Translation:
-    cel: str
+    cel: str | None  # This is None if only the controller can check it, which then says so in the status.
     json_schema: dict[str, Any] | None = None  # This is None if JSON Schema cannot express the constraint.
 
 
@@ -38,5 +38,13 @@ TRANSLATIONS: dict[Constraint, Translation] = {
         "!has(self.gangLabel) || self.action == 'FailGang'",
         {"if": {"required": ["gangLabel"]}, "then": {"properties": {"action": {"const": "FailGang"}}}},
     ),
+    rules.WARNING_NEEDS_A_WAIT: Translation(
+        "!has(self.warnAfter) || has(self.after) && !(self.action in ['Skip', 'Report'])",
+        {
+            "if": {"required": ["warnAfter"]},
+            "then": {"required": ["after"], "properties": {"action": {"enum": rules.ENDINGS}}},
+        },
+    ),
+    rules.WARNING_COMES_FIRST: Translation(None),  # CEL's durations have no days.
     rules.NAMES_ARE_UNIQUE: Translation("self.all(a, self.exists_one(b, a.name == b.name))"),
 }

@@ -50,6 +50,10 @@ DESCRIPTIONS = {
             "Act no sooner than this long into an unbroken episode of the fault, such as 90s, 5m or 1h30m. Left out, "
             "it is 0 for ContainerFailure, Disruption and InvalidImageName, and 5m otherwise."
         ),
+        "warnAfter": (
+            "Warn the owner this long into the episode, with the time of the ending. It must be shorter than after. "
+            "If the warning comes late, the ending is put off by as much."
+        ),
         "mode": "This rule's own mode, in place of the policy's.",
         "hint": "Advice for the workload's owner, added to the verdict.",
         "gangLabel": "For FailGang only: the key of the pod label whose value names the gang.",

@@ -65,7 +65,7 @@ def _integer_or_string(dialect: Dialect, minimum: int, maximum: int, pattern: st
 
 def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dialect) -> Schema:
     if dialect is Dialect.CRD:
-        rules = [{"rule": TRANSLATIONS[each].cel, "message": each.message} for each in constraints]
+        rules = [{"rule": cel, "message": each.message} for each in constraints if (cel := TRANSLATIONS[each].cel)]
         return schema | {"x-kubernetes-validations": rules} if rules else schema
     schemas = [found for each in constraints if (found := TRANSLATIONS[each].json_schema)]
     return schema | {"allOf": schemas} if schemas else schema

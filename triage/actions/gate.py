@@ -1,7 +1,7 @@
 """The one gate that every write to a workload passes. It applies dry run, leadership, the budgets and the breaker."""
 
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -81,8 +81,8 @@ class Gate:
             return await self._writer.merge(step.target, step.patch, step.annotations)
         return await self._writer.patch(step.target, step.conditions, step.annotations, step.status)
 
-    async def set_diagnosed(self, obj: Pod | Job, condition: Condition) -> None:
-        await self._writer.patch(obj, [condition], {}, {})
+    async def set_conditions(self, obj: Pod | Job, conditions: Sequence[Condition]) -> None:
+        await self._writer.patch(obj, conditions, {}, {})
 
     def check_may_write(self) -> None:
         """The client calls this at the last moment before it sends a write."""

@@ -10,12 +10,14 @@ from typing import TypeVar, cast
 from triage.actions.gate import Gate
 from triage.controller.store import Store
 from triage.diagnosis.causes import Category
-from triage.diagnosis.episodes import Clocks, JobClock
+from triage.diagnosis.episodes import Clocks, GivenWarning, JobClock
 from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
+from triage.notices.stuck_pods import StuckPods, faults_in, share_of
 from triage.objects import EPOCH, Job
 from triage.plan import Plan, verified_verdict
 from triage.plan.breaker import Sighting, sightings
+from triage.plan.planner import MOST_DIAGNOSES
 from triage.telemetry.metrics import Metrics, Stuck
 from triage.workloads import Snapshot
 
@@ -33,6 +35,8 @@ class KeyState:
     sightings: tuple[Sighting, ...] = ()
     handled: tuple[str, ...] = ()  # the names of the endings that have begun and the notices that have been sent
     would_end: tuple[tuple[str, str], ...] = ()  # the rule and cause of each audited ending, until it recovers
+    warnings: tuple[GivenWarning, ...] = ()
+    faults: tuple[str, ...] = ()  # those of its workload in which it has had a part, until it recovers
     held: str = ""  # the reason for which an ending is held
     held_at: datetime = EPOCH
     unfinished: bool = False  # its ending has begun, and its pods are overdue to stop
@@ -40,9 +44,10 @@ class KeyState:
 
 
 class KeyStates:
-    """It also keeps the gauges and the breaker in step, since they are sums over these states."""
+    """It also keeps the gauges, the breaker and each workload's stuck pods in step, which are sums of these states."""
 
-    def __init__(self, store: Store, gate: Gate, metrics: Metrics, started: datetime) -> None:
+    def __init__(self, store: Store, gate: Gate, metrics: Metrics, stuck: StuckPods, started: datetime) -> None:
+        self._stuck = stuck
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
         self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
@@ -56,10 +61,9 @@ class KeyStates:
         state = self[key]
         own = None if state.clocks is None else dict(state.clocks)
         store, tracked = self._store, self._store.tracked.get(key)
+        first_seen = tracked.first_seen if tracked else None
         shared = self._gate.first_endings, store.requeued.carried
-        return Clocks(
-            self._started, own, *store.job_clocks(job), state.held_at, tracked.first_seen if tracked else None, *shared
-        )
+        return Clocks(self._started, own, *store.job_clocks(job), state.held_at, first_seen, *shared, state.warnings)
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
@@ -84,10 +88,11 @@ class KeyStates:
         is_over = subject.finished or subject.deleting
         stuck = [plan for plan in plans if not is_over or plan.diagnosis.category is Category.STALLED]
         self._publish(state, snapshot.namespace, stuck)
+        self._share_faults(key, state, snapshot, plans)
         if not any(plan.enforces for plan in plans):
             self.set_held(key, "")
         if not diagnoses:
-            state.handled = ()
+            state.handled, state.warnings = (), ()
             if state.would_end and _has_recovered(snapshot):
                 for rule, cause in state.would_end if self._gate.leading() else ():
                     self._metrics.count(self._metrics.recovered, snapshot.namespace, rule, cause)
@@ -101,6 +106,8 @@ class KeyStates:
         for episode, since in (state.clocks or ()) if state.workload else ():
             self._store.requeued.cut_off(state.workload, episode, since, datetime.now(UTC))
         self._publish(state, key.partition("/")[0], [])
+        for fault in state.faults:
+            self._stuck.remove(fault, key, recovered=False)
         if state.would_end and job:
             self._store.track(job.key, job, datetime.now(UTC))
             self[job.key].would_end += state.would_end
@@ -127,6 +134,9 @@ class KeyStates:
         if notice.would_end and notice.verdict:
             self[key].would_end += ((notice.verdict.rule, notice.verdict.cause),)
 
+    def mark_warned(self, key: str, warning: GivenWarning) -> None:
+        self[key].warnings = (*self[key].warnings[1 - MOST_DIAGNOSES :], warning)
+
     def mark_written_over(self, key: str, version: str) -> None:
         self[key].written_over = version
 
@@ -142,6 +152,15 @@ class KeyStates:
             elif episode not in going_on:
                 requeued.recovered(state.workload, episode)
         state.workload = _shared(snapshot.workload()) if diagnoses and not subject.finished else ""
+
+    def _share_faults(self, key: str, state: KeyState, snapshot: Snapshot, plans: list[Plan]) -> None:
+        if not plans and state.faults and _has_recovered(snapshot):
+            for fault in state.faults:
+                self._stuck.remove(fault, key, recovered=True)
+            state.faults = ()
+        state.faults += tuple(_shared(each) for each in faults_in(plans) if each not in state.faults)
+        for fault in state.faults:
+            self._stuck.put(fault, key, share_of(fault, plans, state.stuck.resources if state.stuck else ()))
 
     def _count(self, state: KeyState, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
         for each in diagnoses:

@@ -43,8 +43,15 @@ class LastLook:
 
     async def before_notice(self, work: Work) -> list[Plan]:
         """A notice harms nothing, so what the watches bring is not read again for it."""
+        return await self._with_reads(work, _reads)
+
+    async def before_warning(self, work: Work) -> list[Plan]:
+        """As for a notice. It reads all that the ending will rest on, so that none is announced that cannot happen."""
+        return await self._with_reads(work, lambda plans: [read for p in plans if p.warn_at for read in p.reads])
+
+    async def _with_reads(self, work: Work, needed: Callable[[list[Plan]], list[Read]]) -> list[Plan]:
         snapshot = await self.owners(work)
-        while reads := _reads(plans := work.replan(snapshot)):
+        while reads := needed(plans := work.replan(snapshot)):
             await self._reader.read(reads, snapshot.inventory)
             snapshot = await self._reader.with_owners(snapshot.subject, snapshot.inventory)
         return plans

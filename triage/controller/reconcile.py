@@ -12,6 +12,7 @@ from triage.actions.gate import Gate
 from triage.controller.claim_look_ups import ClaimLookUps, next_look_up
 from triage.controller.due_endings import DueEndings
 from triage.controller.due_notices import DueNotices
+from triage.controller.due_warnings import DueWarnings
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import Work
 from triage.controller.requeue import Requeue, requeue
@@ -29,7 +30,7 @@ from triage.plan import (
     next_change,
     next_stall,
     verified_verdict,
-    wanted_condition,
+    wanted_conditions,
 )
 from triage.policy.library import Library
 from triage.workloads import Snapshot, snapshot_of
@@ -51,6 +52,7 @@ class Reconciler:
     gate: Gate
     endings: DueEndings
     notices: DueNotices
+    warnings: DueWarnings
     rest: Callable[[str, float], None]  # keeps a namespace's keys waiting for that many seconds
     note_fault: Callable[[str], None]  # hears the namespace of each pod or Job that has a diagnosis
     options: DiagnosisOptions
@@ -121,22 +123,25 @@ class Reconciler:
                 times += await self.endings.begin(work, now)
             finally:  # an ending that fails must not also keep the owner from being told why the pod is stuck
                 await self._update_condition(work, snapshot, now)
-        return times + await self.notices.look_and_send(work, now) if work.plans else times
+        if work.plans:
+            times += await self.warnings.give(work, now)
+            times += await self.notices.look_and_send(work, now)
+        return times
 
     async def _update_condition(self, work: Work, snapshot: Snapshot, now: datetime) -> None:
         subject = snapshot.subject
         version = subject.metadata.resource_version
         if self.states[work.key].written_over == version:
             return
-        if (condition := wanted_condition(snapshot, work.plans, now)) is None:
+        if not (conditions := wanted_conditions(snapshot, work.plans, now)):
             return
         try:
-            await self.gate.set_diagnosed(subject, condition)
+            await self.gate.set_conditions(subject, conditions)
         except ChangedError:
             pass  # the watch will bring the newer version
         else:
             fields = {"namespace": snapshot.namespace, subject.KIND.lower(): subject.metadata.name}
-            if condition.status == "True":
+            if (condition := conditions[0]).status == "True":
                 log.info("diagnosed", **fields, cause=condition.reason, message=condition.message)
             else:
                 log.info("recovered", **fields)

@@ -21,7 +21,7 @@ def requeue(
 ) -> Requeue:
     """Of `times`, those that no plan waits for only ask again whether an ending or a notice has become possible."""
     deadlines, rechecks = [next_change] if next_change else [], list[datetime]()
-    waits = {plan.wait.until for plan in plans if plan.wait}
+    waits = {plan.wait.until for plan in plans if plan.wait} | {plan.warn_at for plan in plans}
     for time in times:
         (deadlines if time in waits or held in _PASSING_HOLDS or not can_wait(subject) else rechecks).append(time)
     return Requeue(min(deadlines, default=None), min(rechecks, default=None))

@@ -18,6 +18,7 @@ from triage.actions.gate import Gate
 from triage.controller.claim_look_ups import ClaimLookUps
 from triage.controller.due_endings import DueEndings
 from triage.controller.due_notices import DueNotices
+from triage.controller.due_warnings import DueWarnings
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LastLook
 from triage.controller.policy_check import PolicyCheck
@@ -29,6 +30,7 @@ from triage.controller.reconcile import Reconciler
 from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
+from triage.controller.telling import Telling
 from triage.controller.watches import Watches
 from triage.controller.workers import Workers
 from triage.controller.workload_locks import WorkloadLocks
@@ -36,9 +38,6 @@ from triage.kube.client import Client
 from triage.kube.credentials import Access, own_namespace
 from triage.kube.election import Election
 from triage.kube.reader import OWNER_PATIENCE, Reader
-from triage.notices.event_sink import EventSink
-from triage.notices.notifier import Notifier
-from triage.notices.telemetry_sink import TelemetrySink
 from triage.plan import DEFAULT_NAMESPACES
 from triage.plan.breaker import Breaker
 from triage.policy.library import Library, Scope
@@ -47,7 +46,7 @@ from triage.telemetry.server import serving
 
 # From SIGTERM until the process has ended. An ending that is cut off is finished by the next controller.
 STOP_SECONDS = 5
-_DRAIN_SECONDS = 3  # of those, for the work in hand
+_DRAIN_SECONDS = 3  # of those, for the work in hand, and then for records and messages
 _RESIGN_SECONDS = 1
 
 log = structlog.get_logger()
@@ -119,7 +118,7 @@ class Service:
         self._policies = PolicyResources(
             client, self._library, lambda: self._leading() and not settings.dry_run, self._on_policy_change
         )
-        self._watches = Watches(client, store, self._policies, settings, metrics.forget_namespace)
+        self._watches = Watches(client, store, self._policies, settings, self._forget_namespace)
         self._gate = gate = Gate(
             client,
             dry_run=settings.dry_run,
@@ -129,11 +128,11 @@ class Service:
             leading=self._leading,
             staleness=self._watches.staleness,
         )
-        reader, telemetry = Reader(client, OWNER_PATIENCE), TelemetrySink(metrics)
-        notifier = Notifier([telemetry] if settings.dry_run else [EventSink(client, gate.check_may_write), telemetry])
-        self._states = KeyStates(store, gate, metrics, started)
+        self._telling = telling = Telling(client, store, gate, metrics, settings)
+        reader, notifier = Reader(client, OWNER_PATIENCE), telling.notifier
+        self._states = KeyStates(store, gate, metrics, telling.stuck_pods, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
-        executor = Executor(gate, reader, notifier, telemetry, self._scope_of, settings.diagnosis_options)
+        executor = Executor(gate, reader, notifier, telling.telemetry, self._scope_of, settings.diagnosis_options)
         locks = WorkloadLocks(self._queue.add)
         notices = DueNotices(self._states, last_look, gate, notifier)
         endings = DueEndings(self._states, last_look, gate, executor, notices, locks, metrics)
@@ -146,6 +145,7 @@ class Service:
             gate,
             endings,
             notices,
+            DueWarnings(self._states, last_look, gate, notifier, telling.episodes),
             self._queue.rest,
             self._published.note_fault,
             settings.diagnosis_options,
@@ -164,6 +164,8 @@ class Service:
             def on_synced() -> None:
                 # The breaker must know of everything that is stuck before the first ending is considered.
                 self._reconciler.observe_all()
+                self._telling.on_leadership()
+                tasks.append(group.create_task(vital(self._telling.run)))
                 tasks.append(group.create_task(self._workers.run()))
                 tasks.append(group.create_task(vital(self._published.run)))
                 if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
@@ -174,7 +176,10 @@ class Service:
             if self._settings.rules:
                 tasks.append(group.create_task(vital(partial(self._files.run, self._wake_all))))
             await stop.wait()
-            await self._workers.drain(_DRAIN_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await self._workers.drain()
+                    await self._telling.flush()
             for task in tasks:
                 task.cancel()
 
@@ -183,7 +188,12 @@ class Service:
 
     def _on_leadership(self) -> None:
         self._metrics.set_leading(self._leading())
+        self._telling.on_leadership()
         self._wake_all()
+
+    def _forget_namespace(self, name: str) -> None:
+        self._metrics.forget_namespace(name)
+        self._telling.forget_namespace(name)
 
     def _on_policy_change(self, namespace: str | None) -> None:
         self._store.wake_namespace(namespace)

@@ -255,7 +255,10 @@ class Store:
 
     def job_of(self, pod: Pod) -> Job | None:
         owner = pod.controller(Job)
-        entry = self._jobs.get(pod.key_of(owner.uid)) if owner else None
+        return self.job(pod.key_of(owner.uid)) if owner else None
+
+    def job(self, key: str) -> Job | None:
+        entry = self._jobs.get(key)
         return entry.job if entry else None
 
     def _wake_runs(self, cron_job: CronJob) -> None:

@@ -1,7 +1,6 @@
 """The tasks that take keys from the queue and reconcile them."""
 
 import asyncio
-import contextlib
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -33,11 +32,10 @@ class Workers:
     async def run(self) -> None:
         await work_through(self._queue, self._work)
 
-    async def drain(self, seconds: float) -> None:
-        """Take no more keys, and give those in hand this long to finish."""
+    async def drain(self) -> None:
+        """Take no more keys, and wait for those in hand."""
         self._draining = True
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), seconds)
+        await self._idle.wait()
 
     def trouble(self) -> str:
         """For /healthz."""

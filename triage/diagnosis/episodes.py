@@ -40,6 +40,17 @@ class JobClock(NamedTuple):
     failed_at: datetime  # when its latest pod failed
 
 
+class GivenWarning(NamedTuple):
+    """That a rule has warned of an ending."""
+
+    cause: str
+    action: str
+    rule: str
+    mandatory: bool
+    given_at: datetime
+    not_before: datetime
+
+
 @dataclass(frozen=True, slots=True)
 class Clocks:
     """What a controller remembers of one pod or Job. `explain` has none, and estimates instead."""
@@ -54,6 +65,7 @@ class Clocks:
     first_endings: Mapping[str, tuple[datetime, str]] = field(default_factory=dict)
     # When an episode of the subject began, if it goes on from before its queue stopped the workload.
     carried: Callable[[Snapshot, str, datetime], datetime | None] = lambda *_: None
+    warnings: tuple[GivenWarning, ...] = ()  # also those that no condition could be written for
 
 
 def with_clocks(

@@ -11,7 +11,11 @@ from triage.recent import Recent
 # In place of a namespace, for a request that all of them depend on, such as the list that starts a watch.
 CLUSTER = ""
 
+# In place of a namespace, for a request that no ending waits for, such as the write of a record.
+SPARE = "(spare)"
+
 _BURST_SECONDS = 2
+_SPARE_WAITS = 1  # while others use the whole limit, one spare request passes in this many seconds
 # Enough that each of twenty busy namespaces has had more of them than one ending needs.
 _TURNS_REMEMBERED = 256
 
@@ -29,6 +33,7 @@ class RateLimit:
 
     The next turn goes to the namespace that has had the fewest of late, and there to a write before a read. Ahead of
     that come a write that follows a read of its namespace, since it may rest on that read, and the cluster's requests.
+    A spare request leaves half of the burst to the others.
     """
 
     def __init__(self, per_second: float) -> None:
@@ -41,6 +46,7 @@ class RateLimit:
         self._has_read: set[str] = set()  # the namespaces whose last turn was a read
         self._all_held_until = 0.0
         self._held_until: Recent[str, float] = Recent(4096)
+        self._next_spare = asyncio.Lock()
 
     def held_for(self, namespace: str) -> float:
         return max(0.0, max(self._all_held_until, self._held_until.get(namespace, 0.0)) - time.monotonic())
@@ -74,12 +80,20 @@ class RateLimit:
     async def _wait_in_line(self, namespace: str, *, write: bool) -> None:
         if not self._interval:
             return
+        if namespace == SPARE:
+            await self._wait_until_idle()
         line, turn = self._lines.setdefault(namespace, _Line()), asyncio.get_running_loop().create_future()
         (line.writes if write else line.reads).append(turn)
         if self._timer is None:
             self._last_turn = max(self._last_turn, time.monotonic() - _BURST_SECONDS)
             self._give_turns()
         await turn
+
+    async def _wait_until_idle(self) -> None:
+        async with self._next_spare:
+            give_up_at = time.monotonic() + _SPARE_WAITS
+            while (left := min(self._last_turn + _BURST_SECONDS / 2, give_up_at) - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(max(left, 0.001))
 
     def _give_turns(self) -> None:
         self._timer = None
@@ -98,7 +112,7 @@ class RateLimit:
 
     def _rank(self, namespace: str) -> tuple[bool, bool, int]:
         follows_read = bool(self._lines[namespace].writes) and namespace in self._has_read
-        return not follows_read, namespace != CLUSTER, self._turns[namespace]
+        return namespace == SPARE or not follows_read, namespace != CLUSTER, self._turns[namespace]
 
     def _count_turn(self, namespace: str, *, write: bool) -> None:
         self._last_turn += self._interval

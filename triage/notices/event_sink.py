@@ -18,6 +18,8 @@ _REASONS = {
     Result.ALSO_ENDED: ALSO_ENDED_REASON,
     Result.REPORTED: "TriageReport",
     Result.AUDIT: "TriageAudit",
+    Result.WARNED: "TriageWarned",
+    Result.RECOVERED: "TriageRecovered",
     Result.HELD: "TriageHeld",
     Result.UNFINISHED: "TriageUnfinished",
     Result.WITHDRAWN: "TriageWithdrawn",
@@ -34,20 +36,21 @@ class EventSink:
     async def send(self, notice: Notice) -> bool:
         if notice.result not in _REASONS:
             return True
-        pod, owner = notice.snapshot.pod, notice.snapshot.top_owner
+        pod, owner, namespace = notice.snapshot.pod, notice.snapshot.top_owner, notice.snapshot.namespace
         if notice.result is Result.ENDED and pod and pod.reference != owner and is_followed(pod.metadata):
-            await self._create(f"{notice.name}.pod", pod.reference, notice)
-        return await self._create(notice.name, owner, notice)
+            await self.create(namespace, f"{notice.name}.pod", pod.reference, notice.result, notice.message)
+        return await self.create(namespace, notice.name, owner, notice.result, notice.message)
 
-    async def _create(self, name: str, owner: OwnerReference, notice: Notice) -> bool:
-        namespace, now = notice.snapshot.namespace, datetime.now(UTC).replace(microsecond=0)
+    async def create(self, namespace: str, name: str, owner: OwnerReference, result: Result, message: str) -> bool:
+        """Return False if the Event is already there."""
+        now = datetime.now(UTC).replace(microsecond=0)
         about = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name, "uid": owner.uid}
         event = {
             "metadata": {"name": name},
             "involvedObject": about | {"namespace": namespace},
-            "type": "Normal" if notice.result is Result.ALSO_ENDED else "Warning",
-            "reason": _REASONS[notice.result],
-            "message": notice.message,
+            "type": "Normal" if result in (Result.ALSO_ENDED, Result.RECOVERED) else "Warning",
+            "reason": _REASONS[result],
+            "message": message,
             "count": 1,
             "firstTimestamp": now,
             "lastTimestamp": now,

@@ -2,14 +2,16 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Protocol
+from typing import Any
 
+from triage.diagnosis.episodes import GivenWarning
 from triage.diagnosis.messages.excerpts import excerpt
-from triage.plan import Hold, Outcome, Plan, Verdict, verdict_for
+from triage.notices.stuck_pods import fault_key
+from triage.plan import Hold, Outcome, Plan, RuleMatch, Verdict, verdict_for
 from triage.text import sentence
-from triage.workloads import Snapshot, is_followed
+from triage.workloads import Gang, Snapshot, is_followed
 
 
 class Result(StrEnum):
@@ -35,15 +37,22 @@ class Notice:
     verdict: Verdict | None  # the diagnosis and the rule, if the notice is about a rule
     note: str = ""
     would_end: bool = False  # it tells of an ending that Audit mode or a dry run leaves undone
+    gang: Gang | None = None  # if the rule acts on one
+    objects: tuple[str, ...] = ()  # what the rule ends, each as TYPE/NAME
+    hold: str = ""  # the reason for which the ending is held
+    not_before: datetime | None = None  # in a warning
+
+    @property
+    def workload(self) -> str:
+        return self.snapshot.workload(self.gang or (self.verdict.gang if self.verdict else None))
+
+    @property
+    def fault(self) -> str:
+        return fault_key(self.workload, self.verdict.cause if self.verdict else "")
 
     @property
     def message(self) -> str:
         return f"{sentence(excerpt(self.note))} {self.verdict.message}".strip() if self.verdict else self.note
-
-
-class Sink(Protocol):
-    async def send(self, notice: Notice) -> bool:
-        """Return False if the notice turns out to have been sent before, so that later sinks need not hear of it."""
 
 
 def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: bool) -> Notice | None:
@@ -51,8 +60,8 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
     snapshot, match, ending = plan.snapshot, plan.match, plan.ending
     if match and ending and plan.wait and plan.is_unproven and not (hold or dry_run):
         note = f"{match.rule.action} is held until the fault is proven to be still there: {plan.wait.why}"
-        name = _name(snapshot.workload(ending.gang), match.rule.id, "unproven")
-        return Notice(name, Result.HELD, snapshot, verdict_for(snapshot, match, match.rule.action, now), note)
+        name = notice_name(snapshot.workload(ending.gang), match.rule.id, "unproven")
+        return _of_rule(name, Result.HELD, plan, match, note, now, hold="unproven")
     if match is None or not (plan.is_due or plan.is_unproven):
         return None
     rule, workload, would_end = match.rule, snapshot.workload(ending.gang if ending else None), False
@@ -70,40 +79,59 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
         workload += "" if ending.key == workload else f"/{plan.diagnosis.fix}"
     else:
         return None
-    name = _name(workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note)))
+    name = notice_name(
+        workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note))
+    )
     result = Result.DRY_RUN if dry_run and result is Result.REPORTED else result
-    return Notice(name, result, snapshot, verdict_for(snapshot, match, rule.action, now), note, would_end)
+    reason = hold.reason if hold and result is Result.HELD else ""
+    return _of_rule(name, result, plan, match, note, now, would_end=would_end, hold=reason)
+
+
+def notice_of_warning(plan: Plan, match: RuleMatch, warning: GivenWarning, *, dry_run: bool) -> Notice:
+    """It gives no span of time, which would be untrue by the time that it is read."""
+    when = f"{warning.not_before.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    note = f"{'A dry run: ' * dry_run}{warning.action} will happen unless it recovers, not before {when}"
+    workload = plan.snapshot.workload(plan.ending.gang if plan.ending else None)
+    name = notice_name(workload, warning.rule, warning.cause, Result.WARNED, "" if dry_run else when)
+    result = Result.DRY_RUN if dry_run else Result.WARNED
+    return _of_rule(name, result, plan, match, note, warning.given_at, not_before=warning.not_before)
+
+
+def _of_rule(name: str, result: Result, plan: Plan, match: RuleMatch, note: str, now: datetime, **more: Any) -> Notice:
+    verdict = verdict_for(plan.snapshot, match, match.rule.action, now)
+    gang, objects = (plan.ending.gang, plan.ending.objects) if plan.ending else (None, ())
+    return Notice(name, result, plan.snapshot, verdict, note, gang=gang, objects=objects, **more)
 
 
 def notice_of_ending(snapshot: Snapshot, verdict: Verdict) -> Notice:
     """All that an ending takes after its first pod or Job share one more, which counts towards the limit on loops."""
     if verdict.part_of and snapshot.owners and not is_followed(snapshot.pod_metadata):
-        name = _name(snapshot.top_owner.uid, verdict.part_of.isoformat(), Result.ALSO_ENDED)
+        name = notice_name(snapshot.top_owner.uid, verdict.part_of.isoformat(), Result.ALSO_ENDED)
         return Notice(name, Result.ALSO_ENDED, snapshot, verdict)
-    return Notice(_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
+    return Notice(notice_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
 
 
 def notice_of_unfinished(snapshot: Snapshot, verdict: Verdict, why: str) -> Notice:
-    name = _name(snapshot.workload(), verdict.time.isoformat(), Result.UNFINISHED)
+    name = notice_name(snapshot.workload(), verdict.time.isoformat(), Result.UNFINISHED)
     return Notice(name, Result.UNFINISHED, snapshot, verdict, f"{verdict.action} has not finished: {why}")
 
 
 def notice_of_denial(snapshot: Snapshot, verdict: Verdict, error: str) -> Notice:
     """Each try at a first step has a new verdict, so the time is no part of the name."""
-    name = _name(snapshot.workload(), verdict.rule, verdict.cause, Result.UNFINISHED)
+    name = notice_name(snapshot.workload(), verdict.rule, verdict.cause, Result.UNFINISHED)
     return Notice(name, Result.UNFINISHED, snapshot, verdict, f"{verdict.action} is denied by the cluster: {error}")
 
 
 def notice_of_withdrawal(snapshot: Snapshot, verdict: Verdict) -> Notice:
-    name = _name(snapshot.top_owner.uid, verdict.time.isoformat(), Result.WITHDRAWN)
+    name = notice_name(snapshot.top_owner.uid, verdict.time.isoformat(), Result.WITHDRAWN)
     note = f"{verdict.action} is withdrawn: it was held up, and this fault or its rule has gone"
     return Notice(name, Result.WITHDRAWN, snapshot, verdict, note)
 
 
 def notice_of_annotation(snapshot: Snapshot, problem: str) -> Notice:
     """Tells the owner that one of our annotations on the pod cannot be read."""
-    return Notice(_name(snapshot.workload(), problem), Result.INVALID_ANNOTATION, snapshot, None, problem)
+    return Notice(notice_name(snapshot.workload(), problem), Result.INVALID_ANNOTATION, snapshot, None, problem)
 
 
-def _name(*parts: str) -> str:
+def notice_name(*parts: str) -> str:
     return "pod-triage." + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:24]

@@ -1,29 +1,47 @@
-"""Sends each notice to the sinks, once."""
+"""Sends each notice once: as an Event, as a log line and a count, and to its workload's episode."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from triage.notices.notice import Notice, Sink
+from triage.kube.errors import KubeError
+from triage.notices.episodes import Episodes
+from triage.notices.event_sink import EventSink
+from triage.notices.notice import Notice
+from triage.notices.telemetry_sink import TelemetrySink
 from triage.recent import Recent
 
 
 class Notifier:
-    def __init__(self, sinks: Sequence[Sink]) -> None:
-        self._sinks = sinks
+    def __init__(self, events: EventSink, telemetry: TelemetrySink, episodes: Episodes, *, dry_run: bool) -> None:
+        self._events, self._telemetry, self._episodes, self._dry_run = events, telemetry, episodes, dry_run
         self._sent: Recent[str, None] = Recent(8192)
 
     def has_sent(self, notice: Notice) -> bool:
         return notice.name in self._sent
 
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._sent.pop(name, None)
+
     async def send(self, notice: Notice) -> bool:
-        """Return False if this controller had already sent it. If a sink raises, the notice can be sent again."""
+        """Return False if this controller had already sent it. If its Event fails, the notice can be sent again."""
         if self.has_sent(notice):
             return False
-        self._sent[notice.name] = None  # before the sinks, so that the workload's other pods do not send it too
+        self._sent[notice.name] = None  # before the Event, so that the workload's other pods do not send it too
         try:
-            for sink in self._sinks:
-                if not await sink.send(notice):
-                    break
+            is_new = self._dry_run or await self._send_event(notice)
         except BaseException:
             self._sent.pop(notice.name, None)
             raise
+        if is_new:
+            self._telemetry.send(notice)
         return True
+
+    async def _send_event(self, notice: Notice) -> bool:
+        """The record and the message do not depend on the Event, except that one which is there shows a repeat."""
+        try:
+            is_new = await self._events.send(notice)
+        except KubeError:
+            self._episodes.add(notice, repeated=False)
+            raise
+        self._episodes.add(notice, repeated=not is_new)
+        return is_new

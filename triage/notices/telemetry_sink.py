@@ -14,7 +14,7 @@ class TelemetrySink:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
 
-    async def send(self, notice: Notice) -> bool:
+    def send(self, notice: Notice) -> None:
         snapshot, verdict, metrics = notice.snapshot, notice.verdict, self._metrics
         if verdict is None:
             name = snapshot.subject.metadata.name
@@ -24,7 +24,6 @@ class TelemetrySink:
             if notice.would_end:
                 metrics.count(metrics.would_end, snapshot.namespace, verdict.rule, verdict.cause)
             log.info(notice.result.replace("_", " "), note=notice.note, **_fields(snapshot, verdict))
-        return True
 
     def count_ending(self, snapshot: Snapshot, verdict: Verdict, asked: str) -> None:
         """`asked` is the rule's own action, which the verdict may have narrowed."""

@@ -84,14 +84,29 @@ class RecordSpec(Wire, frozen=True):
     pods: int = 0  # the most that had the fault at one time
     nodes: tuple[str, ...] = ()
     held: dict[str, float] = field(default_factory=dict)  # the most that they requested on nodes at one time
+    held_seconds: dict[str, float] = field(default_factory=dict)  # what they held until `counted_at`, times seconds
+    counted_at: Time | None = None
+    holding: dict[str, float] = field(default_factory=dict)  # what they have held since then
     notices: tuple[Told, ...] = ()
 
     left_out: tuple[LeftOut, ...] = ()
 
+    @property
+    def is_closed(self) -> bool:
+        return self.state not in (RecordState.STUCK, RecordState.CLEARED)
+
+    def told(self, result: str, rule: str) -> bool:
+        return any((each.result, each.rule) == (result, rule) for each in self.notices)
+
     def resource_seconds(self, start: datetime, end: datetime) -> dict[str, float]:
-        """What the workload held between two times. It is an estimate: the most is taken to be held throughout."""
-        seconds = (min(self.until or end, end) - max(self.since, start)).total_seconds()
-        return {name: amount * max(0, seconds) for name, amount in self.held.items()}
+        """What the workload held between two times. What has been counted is taken to be spread evenly."""
+        counted_at, until = self.counted_at or self.since, self.until or end
+        counted_until = min(counted_at, until)
+        counted_for = (counted_until - self.since).total_seconds()
+        part = _overlap(self.since, counted_until, start, end) / counted_for if counted_for > 0 else 0
+        holding, seconds = self.holding if self.counted_at else self.held, _overlap(counted_at, until, start, end)
+        names = {**self.held_seconds, **holding}
+        return {name: self.held_seconds.get(name, 0) * part + holding.get(name, 0) * seconds for name in names}
 
 
 class Record(Object, frozen=True):
@@ -99,3 +114,7 @@ class Record(Object, frozen=True):
     KIND: ClassVar[str] = "TriageRecord"
 
     spec: RecordSpec = RecordSpec()
+
+
+def _overlap(first: datetime, last: datetime, start: datetime, end: datetime) -> float:
+    return max(0, (min(last, end) - max(first, start)).total_seconds())

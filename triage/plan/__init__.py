@@ -1,8 +1,8 @@
 """Decides what happens to a pod or Job. It is pure, and `run`, Audit, `explain` and `test` all use it."""
 
-from triage.plan.conditions import wanted_condition
+from triage.plan.conditions import wanted_conditions
 from triage.plan.joint_endings import ending_name
-from triage.plan.model import Hold, Outcome, Plan
+from triage.plan.model import Hold, Outcome, Plan, RuleMatch
 from triage.plan.own_steps import first_target
 from triage.plan.planner import first_to_end, make_plans
 from triage.plan.proof import PROOF_LASTS

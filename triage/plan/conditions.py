@@ -1,6 +1,8 @@
-"""Which Diagnosed condition a pod or Job should have."""
+"""Which of our conditions a pod or Job should have."""
 
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import DIAGNOSED, describes, diagnosed_condition, recovered_condition
@@ -8,11 +10,19 @@ from triage.objects import Condition
 from triage.plan.model import Plan
 from triage.plan.protections import already_decided
 from triage.plan.verdict import verified_verdict
+from triage.plan.warnings import WARNED
 from triage.workloads import Snapshot
 
 
-def wanted_condition(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Condition | None:
-    """The condition to write, or None if the present one will do."""
+def wanted_conditions(snapshot: Snapshot, plans: list[Plan], now: datetime) -> list[Condition]:
+    """The Diagnosed condition, unless the present one will do. A recovery also takes back a warning."""
+    diagnosed = _wanted_diagnosed(snapshot, plans, now)
+    if diagnosed and diagnosed.status == "False" and snapshot.subject.condition(WARNED):
+        return [diagnosed, replace(diagnosed, type=WARNED)]
+    return [diagnosed] if diagnosed else []
+
+
+def _wanted_diagnosed(snapshot: Snapshot, plans: list[Plan], now: datetime) -> Condition | None:
     subject = snapshot.subject
     if subject.deleting:  # a pod that is being deleted can look as if it had recovered
         plans = [plan for plan in plans if plan.diagnosis.category is Category.STALLED]

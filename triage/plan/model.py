@@ -5,9 +5,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from triage.diagnosis.episodes import GivenWarning
 from triage.diagnosis.model import Diagnosis
 from triage.policy.model import Action
-from triage.policy.rule_order import RuleMatch
+from triage.policy.rule_order import RuleMatch as RuleMatch
 from triage.workloads import Gang, Read, Snapshot
 
 
@@ -68,6 +69,8 @@ class Plan(Struct, frozen=True):
     reads: tuple[Read, ...] = ()  # what must be read first, since the answer could change the plan
     decides: bool = False  # it is the plan to show for its diagnosis
     depends_on_owners: bool = False  # an owner that is not known could change which rules match
+    warn_at: datetime | None = None  # when to warn of the ending, if that is yet to be done
+    warning: GivenWarning | None = None  # the one that has been given
 
     @property
     def enforces(self) -> bool:

@@ -23,6 +23,7 @@ from triage.plan.relevance import failed_pod_expiry
 from triage.plan.replaced_pods import with_replacement_limit
 from triage.plan.stall_endings import with_stall_proof
 from triage.plan.verdict import verified_verdict
+from triage.plan.warnings import with_warning
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.model import Action
@@ -91,7 +92,8 @@ class _Planner(Struct, frozen=True):
         bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
         certain = (each for each in matches if not each.uncertain and (each.enforced or each in acting))
         first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
-        return [replace(first, decides=True), *others]
+        # The time in a warning must be that of the first ending.
+        return [replace(first, decides=True), *(replace(each, warn_at=None) for each in others)]
 
     def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
         plan, snapshot, now = replace(bare, match=match), self.snapshot, self.now
@@ -107,11 +109,13 @@ class _Planner(Struct, frozen=True):
             return replace(plan, outcome=Outcome.REPORT if match.enforced else Outcome.AUDIT, wait=wait)
 
         plan = with_listed_nodes(self._with_ending(plan, match, matches), self.scope)
+        plan = with_warning(plan, self.clocks.warnings if self.clocks else (), now)
+        match = plan.match or match
         started = self.clocks.started if self.clocks else EPOCH
         held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH
         plan = after_operator_lag(with_stall_proof(with_proof(plan, match, now, max(started, held_at))), now)
         if plan.decline:
-            return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None)
+            return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None, warn_at=None)
         return replace(plan, outcome=Outcome.HELD if plan.hold else Outcome.END if match.enforced else Outcome.AUDIT)
 
     def _with_ending(self, plan: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:

@@ -39,6 +39,7 @@ class Verdict(BoundedTimes, frozen=True, rename="camel", kw_only=True):
     fix: str = ""
     hint: str = ""
     time: Time
+    since: Time | msgspec.UnsetType = msgspec.UNSET  # when the episode began
     job_started: Time | None = None  # which run of the Job it is about: resuming a suspended Job starts another
     attempt: int | None = None  # how often the Job's group had restarted when it made the Job
     gang: Gang | None = None  # only on the one member from which the others are ended
@@ -78,6 +79,7 @@ def verdict_for(snapshot: Snapshot, match: RuleMatch, action: Action, now: datet
         fix=diagnosis.fix,
         hint=printable(match.rule.hint),
         time=now,
+        since=diagnosis.since,
         job_started=snapshot.job.status.start_time if snapshot.job else None,
         attempt=snapshot.attempt,
     )

@@ -103,6 +103,7 @@ class Rule:
     action: Action
     mode: Mode = Mode.ENFORCE  # its own, or else its policy's
     after: timedelta | None = None  # None takes the diagnosis' default
+    warn_after: timedelta | None = None  # only with an `after`, which is longer
     hint: str = ""
     gang_label: str | None = None  # FailGang only: the label whose value names the gang
     line: int = field(default=0, compare=False)
@@ -110,6 +111,11 @@ class Rule:
     @property
     def id(self) -> str:
         return f"{self.policy}/{self.name}"
+
+    @property
+    def lead(self) -> timedelta:
+        """The least time between the warning and the ending."""
+        return timedelta(0) if self.after is None or self.warn_after is None else self.after - self.warn_after
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from triage.diagnosis.model import Diagnosis
+from triage.objects import EPOCH
 from triage.policy.annotations import SKIP_RULE, abort_rules_for, opted_out
 from triage.policy.library import Scope
 from triage.policy.match import could_match_above, mismatch
@@ -18,13 +19,18 @@ class RuleMatch(Struct, frozen=True):
     rule: Rule
     mandatory: bool = False
     uncertain: bool = False  # it matches only if an owner that cannot be seen is of a kind that it names
+    not_before: datetime = EPOCH  # what a warning has said, or would say
+
+    @property
+    def counts_from(self) -> datetime:
+        """The start of the episode that the rule is about."""
+        return (None if self.rule.match.can_ever_fit is None else self.diagnosis.fit_since) or self.diagnosis.since
 
     @property
     def due_at(self) -> datetime:
-        """When the rule's `after` runs out."""
+        """When the rule's `after` runs out, or else the later time of its warning."""
         after = self.diagnosis.default_after if self.rule.after is None else self.rule.after
-        fit_since = None if self.rule.match.can_ever_fit is None else self.diagnosis.fit_since
-        return (fit_since or self.diagnosis.since) + after
+        return max(self.counts_from + after, self.not_before)
 
     @property
     def enforced(self) -> bool:

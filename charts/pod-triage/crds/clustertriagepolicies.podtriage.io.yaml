@@ -318,6 +318,13 @@ spec:
                         maximum: 0
                         pattern: ^(0|(([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|[dhms])){1,5})$
                         nullable: true
+                      warnAfter:
+                        description: Warn the owner this long into the episode, with the time of the ending. It must be shorter than after. If the warning comes late, the ending is put off by as much.
+                        x-kubernetes-int-or-string: true
+                        minimum: 0
+                        maximum: 0
+                        pattern: ^(0|(([0-9]{1,9}(?:\.[0-9]{1,9})?)(ms|[dhms])){1,5})$
+                        nullable: true
                       mode:
                         description: This rule's own mode, in place of the policy's.
                         type: string
@@ -341,6 +348,8 @@ spec:
                         message: a rule that ends something must match on at least one of categories, causes, reasons, message, exitCodes, canEverFit
                       - rule: "!has(self.gangLabel) || self.action == 'FailGang'"
                         message: gangLabel is only for the action FailGang
+                      - rule: "!has(self.warnAfter) || has(self.after) && !(self.action in ['Skip', 'Report'])"
+                        message: warnAfter is only for a rule that ends something and has an after
                   x-kubernetes-validations:
                     - rule: self.all(a, self.exists_one(b, a.name == b.name))
                       message: a rule has the same name as an earlier one; names must be unique in a policy

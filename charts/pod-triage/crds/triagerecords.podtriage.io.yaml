@@ -186,6 +186,20 @@ spec:
                   type: object
                   additionalProperties:
                     type: number
+                heldSeconds:
+                  description: What they held until countedAt, times seconds. It is an estimate.
+                  type: object
+                  additionalProperties:
+                    type: number
+                countedAt:
+                  description: When the resources were last counted. Without it, all of held counts as held throughout.
+                  type: string
+                  format: date-time
+                holding:
+                  description: What they have held since countedAt.
+                  type: object
+                  additionalProperties:
+                    type: number
                 notices:
                   description: What the owner was told, oldest first.
                   type: array

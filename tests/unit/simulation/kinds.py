@@ -43,4 +43,4 @@ PYTORCH_JOB = Kind("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
 MPI_JOB = Kind("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
 SPARK_APPLICATION = Kind("sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications")
 
-INSTALLED_BY_DEFAULT = (JOB_SET, POLICY, CLUSTER_POLICY)
+INSTALLED_BY_DEFAULT = (JOB_SET, POLICY, CLUSTER_POLICY, RECORD)

@@ -1,5 +1,6 @@
 """Runs one case through the same plan as the controller."""
 
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from triage.explain.targets import parse_targets
 from triage.objects import Job, Pod
 from triage.plan import Outcome
 from triage.policy.library import Library
+from triage.policy.model import Policy
 from triage.policy.reading.problems import closest
 from triage.workloads import Snapshot, WorkloadKinds, snapshot_of
 
@@ -28,7 +30,7 @@ def run_case(
     case: Case, library: Library, folder: Path, namespace: str, kinds: WorkloadKinds, options: DiagnosisOptions
 ) -> list[tuple[str, str]]:
     """Return labelled lines that say why the case fails, or none if it passes. Raise CaseError if it is invalid."""
-    given = case.given
+    given, library = case.given, _warned_on_time(library)
     if given.cause in CAUSES[Category.STALLED]:  # the case's `after` counts from when the stall does
         options = options._replace(stalled_after=timedelta(0))
     if given.can_ever_fit is False:
@@ -47,6 +49,18 @@ def run_case(
         ("got", ", ".join(f"{key} {got[key]}" for key in keys)),
         *(("because", why) for why in _why(case, entry, explainer)),
     ]
+
+
+def _warned_on_time(library: Library) -> Library:
+    """A case has no controller that could be late with a warning, so each rule acts after its `after`."""
+    if not any(rule.lead for loaded in library.good.values() for each in loaded.policies for rule in each.rules):
+        return library
+
+    def on_time(policy: Policy) -> Policy:
+        return replace(policy, rules=tuple(replace(rule, warn_after=None) for rule in policy.rules))
+
+    good = (replace(loaded, policies=tuple(map(on_time, loaded.policies))) for loaded in library.good.values())
+    return Library([*good, *library.invalid.values()])
 
 
 def _from_example(

@@ -1,9 +1,11 @@
 """The fields of a rule and of its match."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from triage.diagnosis.causes import CATEGORY_OF, Category
+from triage.durations import parse_duration
 from triage.policy.model import Action, ExitCodes, Match, Mode
 from triage.policy.reading.exit_codes import ExitCodeRange
 from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, Text
@@ -63,7 +65,9 @@ _MATCH = FixedMap(
     },
     _match,
     may_be_empty=False,
-    advice=dict.fromkeys(("action", "after", "mode", "hint", "gangLabel"), "it belongs beside match, not inside it"),
+    advice=dict.fromkeys(
+        ("action", "after", "warnAfter", "mode", "hint", "gangLabel"), "it belongs beside match, not inside it"
+    ),
 )
 
 
@@ -83,6 +87,19 @@ def _unused_gang_label(rule: Node) -> Iterator[int]:
         yield label.line
 
 
+def _warning_without_wait(rule: Node) -> Iterator[int]:
+    warning = child(rule, "warnAfter")
+    if warning and (text_at(rule, "action") in set(Action) - {*ENDINGS} or not child(rule, "after")):
+        yield warning.line
+
+
+def _late_warning(rule: Node) -> Iterator[int]:
+    with suppress(ValueError):  # A missing or mistaken duration has its own error.
+        warn_after, after = (parse_duration(text_at(rule, key) or "") for key in ("warnAfter", "after"))
+        if warn_after >= after and (warning := child(rule, "warnAfter")):
+            yield warning.line
+
+
 def _repeated_names(rules: Node) -> Iterator[int]:
     seen: set[str] = set()
     for rule in rules.items if isinstance(rules, Items) else ():
@@ -96,6 +113,12 @@ ENDING_NAMES_A_FAULT = Constraint(
     f"a rule that ends something must match on at least one of {', '.join(FAULT_FIELDS)}", _names_no_fault
 )
 GANG_LABEL_NEEDS_FAIL_GANG = Constraint("gangLabel is only for the action FailGang", _unused_gang_label)
+WARNING_NEEDS_A_WAIT = Constraint(
+    "warnAfter is only for a rule that ends something and has an after", _warning_without_wait
+)
+WARNING_COMES_FIRST = Constraint(
+    "warnAfter must be shorter than after: both count from when the fault began", _late_warning
+)
 NAMES_ARE_UNIQUE = Constraint(
     "a rule has the same name as an earlier one; names must be unique in a policy", _repeated_names
 )
@@ -106,6 +129,7 @@ _RULE = FixedMap(
         "match": _MATCH,
         "action": Choice("action", list(Action)),
         "after": Duration(),
+        "warnAfter": Duration(),
         "mode": MODE,
         "hint": Text(MAX_HINT, may_be_empty=True),
         "gangLabel": LABEL_KEY,
@@ -114,7 +138,7 @@ _RULE = FixedMap(
     required=["name", "action"],
     nullable=["hint"],
     with_line=True,
-    constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG],
+    constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG, WARNING_NEEDS_A_WAIT, WARNING_COMES_FIRST],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )
 

@@ -1,0 +1,125 @@
+"""Finds out how an episode has ended once no pod has its fault, and says so if the workload had been warned."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import structlog
+from msgspec.structs import replace
+
+from triage.controller.queue import WorkQueue
+from triage.controller.store import Store
+from triage.controller.tasks import work_through
+from triage.diagnosis.jobs import lacks_pods
+from triage.kube.client import Client
+from triage.kube.errors import KubeError, RefusedError
+from triage.kube.pacing import SPARE
+from triage.kube.resources import JOBS, PODS
+from triage.notices.episodes import Episodes
+from triage.notices.event_sink import EventSink
+from triage.notices.messenger import Messenger
+from triage.notices.notice import Result, notice_name
+from triage.notices.notifier import Notifier
+from triage.notices.records.episode import Episode
+from triage.notices.records.specs import history
+from triage.objects import Job, Pod
+from triage.objects.record import RecordOutcome, RecordState, Told
+from triage.plan import looks_healthy
+
+# The replacement of a deleted pod gets this long to show the same fault, and so to carry the episode on.
+_FIRST_LOOK = timedelta(seconds=2)
+_LONGEST_BETWEEN_LOOKS = timedelta(minutes=1)
+_GIVE_UP_AFTER = timedelta(days=1)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class FollowUps:
+    queue: WorkQueue  # of faults
+    episodes: Episodes
+    store: Store
+    client: Client
+    events: EventSink
+    notifier: Notifier
+    messenger: Messenger
+    leading: Callable[[], bool]
+
+    async def run(self) -> None:
+        await work_through(self.queue, self._work)
+
+    async def _work(self, fault: str) -> None:
+        episode, again = self.episodes.get(fault), None
+        try:
+            again = await self._follow_up(episode) if episode else None
+        except (KubeError, RefusedError) as error:
+            log.debug("will follow up again", fault=fault, why=str(error))
+            again = datetime.now(UTC) + _LONGEST_BETWEEN_LOOKS
+        except Exception:  # a fault that one odd record brings out must not stop the process
+            log.exception("cannot follow up", fault=fault)
+        self.queue.done(fault, max(0.01, (again - datetime.now(UTC)).total_seconds()) if again else None)
+
+    async def _follow_up(self, episode: Episode) -> datetime | None:
+        """Return when to look again."""
+        spec, now = episode.spec, datetime.now(UTC)
+        if spec.is_closed:
+            return self.episodes.forget(episode)
+        if self.episodes.has_pods(episode) or not self.leading():
+            return None
+        cleared_for = now - (spec.until or now)
+        if self.messenger.is_waiting or not (episode.has_recovered or cleared_for >= _FIRST_LOOK):
+            return now + _FIRST_LOOK
+        state = await self._state_of(episode)
+        if episode.spec is not spec or self.episodes.has_pods(episode):
+            return now  # the episode has changed meanwhile
+        if state is None and cleared_for < _GIVE_UP_AFTER:
+            return now + min(cleared_for, _LONGEST_BETWEEN_LOOKS)
+        await self._close(episode, state or RecordState.OVER)
+        return now
+
+    async def _state_of(self, episode: Episode) -> RecordState | None:
+        """None while the workload has neither recovered nor stopped."""
+        subject, namespace = episode.spec.subject, episode.namespace
+        if subject is None or episode.spec.outcome == RecordOutcome.ENDED:
+            return RecordState.OVER
+        if episode.has_recovered:
+            return RecordState.RECOVERED
+        found: Job | Pod | None = self.store.job(f"{namespace}/{subject.uid}")
+        if subject.is_a(Job):
+            found = found or await self.client.get(JOBS, namespace, subject.name, on_behalf_of=SPARE)
+        else:
+            found = await self.client.get(PODS, namespace, subject.name, on_behalf_of=SPARE)
+        return _state_shown_by(found) if found and found.metadata.uid == subject.uid else RecordState.OVER
+
+    async def _close(self, episode: Episode, state: RecordState) -> None:
+        spec = episode.spec
+        warning = next((each for each in spec.notices if each.result == Result.WARNED), None)
+        if spec.outcome != RecordOutcome.ENDED:  # the workload's next episode gives the same notices again
+            self.notifier.forget(episode.notice_names)
+        if not (warning and spec.owner and state is RecordState.RECOVERED):
+            self.episodes.close(episode, state)
+            return
+        note = f"It has recovered from {spec.cause}, and is not ended"
+        told = Told(datetime.now(UTC), Result.RECOVERED, warning.rule, note)
+        episode.spec = replace(spec, notices=history((*spec.notices, told)))
+        self.episodes.close(episode, state)
+        name, is_new = notice_name(episode.fault, Result.RECOVERED, str(spec.not_before)), True
+        with suppress(KubeError):
+            message = f"{note} (rule {warning.rule})"
+            is_new = await self.events.create(episode.namespace, name, spec.owner, Result.RECOVERED, message)
+        if is_new:
+            log.info("recovered after a warning", namespace=episode.namespace, workload=spec.workload, rule=told.rule)
+            self.messenger.send(episode, spec, told)
+
+
+def _state_shown_by(subject: Job | Pod) -> RecordState | None:
+    if isinstance(subject, Job):
+        is_working = not lacks_pods(subject) and subject.status.ready >= subject.status.active > 0
+        has_succeeded, has_stopped = subject.successful, subject.decided or subject.suspended
+    else:
+        is_working = subject.status.phase == "Running" and looks_healthy(subject, datetime.now(UTC))
+        has_succeeded, has_stopped = subject.status.phase == "Succeeded", subject.finished
+    if has_succeeded or (is_working and not has_stopped and not subject.deleting):
+        return RecordState.RECOVERED
+    return RecordState.OVER if has_stopped or subject.deleting else None

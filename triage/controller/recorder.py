@@ -1,0 +1,235 @@
+"""Writes and expires records in the background. Nothing waits for it, and it works on without the CRD."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
+
+import structlog
+
+from triage.controller.queue import WorkQueue
+from triage.controller.settings import Settings
+from triage.controller.tasks import vital, work_through
+from triage.kube.errors import ChangedError, KubeError, RefusedError
+from triage.kube.pacing import backoff
+from triage.notices.messenger import Messenger
+from triage.notices.records.episode import Episode
+from triage.notices.records.namespace_records import NamespaceRecords
+from triage.notices.records.requests import RecordRequests
+from triage.objects.record import Record, RecordOutcome
+from triage.recent import Recent
+from triage.telemetry.metrics import Metrics
+
+# Pods of a large workload come and go all the time, so a change that only they make waits this long for the next.
+_LAZY_SECONDS = 30
+_SUMS_SECONDS = 2  # between two writes of what has been left out
+_MOST_WAITING = 2000  # episodes: in all while records cannot be kept, and in a namespace whose writes are slow
+_MOST_TRIES = 5  # for a record that keeps changing under us, or whose namespace is gone
+_SWEEP_EVERY = timedelta(minutes=1)
+_TIMER_SLACK = 0.01  # the event loop rounds its timers, so one can fire just before its time
+
+log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Namespace:
+    records: NamespaceRecords
+    urgent: dict[Episode, None] = field(default_factory=dict)
+    lazy: dict[Episode, float] = field(default_factory=dict)  # with when each is due, the earliest first
+    expired: list[str] = field(default_factory=list)
+    sums_at: float = 0
+    failures: int = 0  # in a row
+    retry_at: float = 0
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.urgent or self.lazy or self.expired or self.records.has_unsaved_sums)
+
+
+class Recorder:
+    def __init__(
+        self,
+        requests: RecordRequests,
+        settings: Settings,
+        messenger: Messenger,
+        metrics: Metrics,
+        leading: Callable[[], bool],
+    ) -> None:
+        self._requests, self._settings, self._messenger = requests, settings, messenger
+        self._metrics, self._leading = metrics, leading
+        self._is_on = bool(settings.record_retention) and not settings.dry_run
+        self._namespaces: dict[str, _Namespace] = {}
+        self._queue = WorkQueue()  # it has one key for each namespace
+        self._is_listed = False
+        self._needs_list = asyncio.Event()
+        self._until_listed: Recent[Episode, None] = Recent(_MOST_WAITING)
+
+    def save(self, episode: Episode, urgent: bool) -> None:
+        if not self._is_on:
+            return
+        if not self._is_listed:
+            self._until_listed[episode] = None
+            self._needs_list.set()
+            return
+        namespace = self._namespace(episode.namespace)
+        if len(namespace.urgent) >= _MOST_WAITING and not (episode.stored or episode in namespace.urgent):
+            namespace.records.leave_out(episode)
+        elif urgent or episode in namespace.urgent:
+            namespace.lazy.pop(episode, None)
+            namespace.urgent[episode] = None
+        else:
+            namespace.lazy.setdefault(episode, time.monotonic() + _LAZY_SECONDS)
+        self._queue.add(episode.namespace)
+
+    def on_leadership(self) -> None:
+        """Another leader may have written meanwhile."""
+        if self._is_on and self._leading():
+            self._messenger.wait_for_records()
+            self._is_listed = False
+            self._needs_list.set()
+
+    def forget_namespace(self, name: str) -> None:
+        self._namespaces.pop(name, None)
+
+    async def run(self, adopt: Callable[[Record], None]) -> None:
+        """`adopt` hears each record that a list brings."""
+        if self._is_on:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(vital(partial(self._list_when_needed, adopt)))
+                tasks.create_task(vital(self._sweep))
+                await work_through(self._queue, self._work)
+
+    async def flush(self) -> None:
+        """Return once all that can be written has been."""
+        for name, namespace in self._namespaces.items():
+            namespace.urgent |= dict.fromkeys(namespace.lazy)
+            namespace.lazy, namespace.expired, namespace.sums_at = {}, [], 0
+            self._queue.add(name)
+        while self._may_write() and any(each.has_work and not each.failures for each in self._namespaces.values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+    def _may_write(self) -> bool:
+        return self._is_listed and self._leading()
+
+    def _namespace(self, name: str) -> _Namespace:
+        if name not in self._namespaces:
+            count = partial(self._metrics.count, self._metrics.records, name)
+            self._namespaces[name] = _Namespace(NamespaceRecords(name, self._requests, count))
+        return self._namespaces[name]
+
+    async def _list_when_needed(self, adopt: Callable[[Record], None]) -> None:
+        failures, reported = 0, ""
+        while await self._needs_list.wait():
+            self._needs_list.clear()
+            if self._is_listed or not self._leading():
+                continue
+            problem = await self._list(adopt)
+            self._messenger.release()
+            if problem and problem != reported:
+                log.warning("records are not kept", why=problem)
+            failures, reported = failures + 1 if problem else 0, problem
+            await asyncio.sleep(backoff(failures, 15) if problem else 0)
+
+    async def _list(self, adopt: Callable[[Record], None]) -> str:
+        """Return why records cannot be kept, if they cannot."""
+        try:
+            if not await self._requests.is_installed():
+                return "the TriageRecord CRD is not installed; apply the chart's crds/ folder"
+            for namespace in self._namespaces.values():
+                namespace.records.begin_list()
+            for name in self._settings.namespaces or (None,):
+                async for record in self._requests.all(name):
+                    self._namespace(record.metadata.namespace).records.note(record)
+                    if record.spec.outcome != RecordOutcome.LEFT_OUT:
+                        adopt(record)
+        except KubeError as error:
+            if error.status not in (403, 404):  # those last until somebody acts, and the next notice asks again
+                self._needs_list.set()
+            return str(error)
+        self._is_listed = True
+        while self._until_listed:
+            self.save(self._until_listed.popitem(last=False)[0], urgent=True)
+        self._queue_expired()
+        return ""
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(max(1, min(_SWEEP_EVERY, self._settings.record_retention / 2).total_seconds()))
+            if self._may_write():
+                self._queue_expired()
+            elif self._until_listed:
+                self._needs_list.set()
+
+    def _queue_expired(self) -> None:
+        before = datetime.now(UTC) - self._settings.record_retention
+        for name, namespace in list(self._namespaces.items()):
+            namespace.expired = namespace.records.expired(before)
+            if namespace.has_work:
+                self._queue.add(name)
+            elif not namespace.records:
+                del self._namespaces[name]
+
+    async def _work(self, name: str) -> None:
+        """Each turn makes one change, so that every namespace gets its share."""
+        namespace, again = self._namespaces.get(name), None
+        if namespace and self._may_write():
+            if time.monotonic() >= namespace.retry_at:
+                await self._try_next(name, namespace)
+            times = [0.0] if namespace.urgent or namespace.expired else [*islice(namespace.lazy.values(), 1)]
+            times += [namespace.sums_at] if namespace.records.has_unsaved_sums else []
+            again = max(0, max(min(times), namespace.retry_at) - time.monotonic()) if times else None
+        self._queue.done(name, again)
+
+    async def _try_next(self, name: str, namespace: _Namespace) -> None:
+        now = time.monotonic()
+        while namespace.lazy and next(iter(namespace.lazy.values())) <= now + _TIMER_SLACK:
+            namespace.urgent[episode := next(iter(namespace.lazy))] = None
+            del namespace.lazy[episode]
+        try:
+            await self._write_next(name, namespace)
+        except RefusedError:
+            pass  # this replica has just stopped leading
+        except KubeError as error:
+            await self._after_failure(name, namespace, error)
+        except Exception:  # a fault that one odd record brings out must not stop the process
+            log.exception("cannot keep a record", namespace=name)
+            self._give_up(namespace)
+        else:
+            namespace.failures = 0
+
+    async def _write_next(self, name: str, namespace: _Namespace) -> None:
+        records = namespace.records
+        if records.has_unsaved_sums and namespace.sums_at <= time.monotonic() + _TIMER_SLACK:
+            namespace.sums_at = time.monotonic() + _SUMS_SECONDS
+            await records.save_sums()
+        elif episode := next(iter(namespace.urgent), None):
+            if await records.save(episode):
+                namespace.urgent.pop(episode, None)
+        elif namespace.expired:
+            await records.delete(namespace.expired.pop())
+            self._metrics.count(self._metrics.records, name, "expired")
+
+    async def _after_failure(self, name: str, namespace: _Namespace, error: KubeError) -> None:
+        namespace.failures += 1
+        is_changed = isinstance(error, ChangedError)
+        namespace.retry_at = time.monotonic() + max(backoff(namespace.failures - 3 * is_changed, 60), error.retry_after)
+        if error.status == 404 and not await self._is_still_installed():
+            self._is_listed = False
+        elif error.is_denial or (is_changed and namespace.failures >= _MOST_TRIES):
+            log.warning("cannot write a record", namespace=name, error=str(error))
+            self._metrics.count(self._metrics.records, name, "failed")
+            self._give_up(namespace)
+
+    async def _is_still_installed(self) -> bool:
+        try:
+            return await self._requests.is_installed()
+        except KubeError:
+            return True
+
+    def _give_up(self, namespace: _Namespace) -> None:
+        """The episode's next change tries again."""
+        if namespace.urgent:
+            del namespace.urgent[next(iter(namespace.urgent))]

@@ -1,0 +1,133 @@
+"""Gathers the notices about one fault of one workload into an episode, which is recorded and told of once."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from triage.notices.messenger import Messenger
+from triage.notices.notice import Notice, Result
+from triage.notices.records.episode import Episode
+from triage.notices.records.specs import REPLACED_WITHIN, continues, is_recorded, merged, spec_of, with_notices_of
+from triage.notices.stuck_pods import Share, StuckPods
+from triage.objects.record import Record, RecordOutcome, RecordState
+from triage.plan import Verdict
+from triage.policy.model import Action
+from triage.recent import Recent
+
+# These holds are part of many an ending, which has its own notice a little later.
+_ROUTINE_HOLDS = ("budget", "unproven")
+
+
+class Episodes:
+    """Nothing here waits or makes a request, and no plan depends on it."""
+
+    def __init__(
+        self,
+        stuck: StuckPods,
+        messenger: Messenger,
+        save: Callable[[Episode, bool], None],
+        follow_up: Callable[[str], None],
+    ) -> None:
+        """`save` hears each episode that has changed, and whether that is urgent. `follow_up` hears a fault's key."""
+        self._stuck, self._messenger, self._save, self._follow_up = stuck, messenger, save, follow_up
+        self._latest: dict[str, Episode] = {}  # by fault
+        self._endings: Recent[tuple[str, datetime], str] = Recent(1024)  # the fault of each gang's ending
+        stuck.on_change = self._on_change
+
+    def get(self, fault: str) -> Episode | None:
+        return self._latest.get(fault)
+
+    def has_told(self, notice: Notice) -> bool:
+        """Whether the workload's present episode has had a notice with this result and rule."""
+        episode = self._continued(notice.fault, notice.verdict) if notice.verdict else None
+        return bool(episode and notice.verdict and episode.spec.told(notice.result, notice.verdict.rule))
+
+    def add(self, notice: Notice, *, repeated: bool) -> None:
+        """`repeated` means that an earlier controller has sent this very notice."""
+        verdict, namespace, now = notice.verdict, notice.snapshot.namespace, datetime.now(UTC)
+        if verdict is None or not is_recorded(notice) or (fault := self._fault_of(notice, verdict)) is None:
+            return
+        spec = spec_of(notice, verdict, self._messenger.routing_labels(notice.snapshot), now)
+        told, episode = spec.notices[0], self._continued(fault, verdict)
+        before = episode.spec if episode else None
+        if episode is None:
+            episode = self._latest[fault] = Episode(namespace, spec, told_before=repeated)
+        else:
+            episode.spec = with_notices_of(episode.spec, replace(spec, workload_id=episode.spec.workload_id))
+        if before is None or before.is_closed:
+            episode.take_stock(self._stuck.shares(fault), now)
+        if spec.outcome == RecordOutcome.ENDED:
+            episode.close(RecordState.OVER, now)
+        episode.notice_names += () if notice.name in episode.notice_names[-32:] else (notice.name,)
+        self._save(episode, True)
+        self._follow_up(fault)
+        is_news = not (repeated or (before and before.told(told.result, told.rule)))
+        if is_news and notice.hold not in _ROUTINE_HOLDS:
+            self._messenger.send(episode, spec, told)
+
+    def adopt(self, record: Record) -> None:
+        """Go on with an earlier leader's record, if its episode may not be over."""
+        found, now = Episode(record.metadata.namespace, record.spec, record.metadata), datetime.now(UTC)
+        episode = self._latest.get(found.fault)
+        if episode and episode.stored and episode.stored.name != record.metadata.name:
+            if not record.spec.is_closed:  # one fault has one open record
+                found.close(RecordState.OVER, now)
+                self._save(found, True)
+            return
+        if episode and continues(record.spec, episode.spec.since):
+            self._messenger.drop_told(episode, record.spec)
+            episode.spec, episode.stored = merged(record.spec, episode.spec), record.metadata
+        elif episode is None and continues(record.spec, now):
+            episode = self._latest[found.fault] = found
+            if not record.spec.is_closed:
+                episode.take_stock(self._stuck.shares(found.fault), now)
+        else:
+            return
+        if episode.differs_from(record.spec):
+            self._save(episode, False)
+        self._follow_up(found.fault)
+
+    def close(self, episode: Episode, state: RecordState) -> None:
+        episode.close(state, datetime.now(UTC))
+        self._save(episode, True)
+
+    def forget(self, episode: Episode) -> datetime | None:
+        """Forget a closed episode, or return when to try again. The replacement of an ended pod may yet join it."""
+        now, is_ended = datetime.now(UTC), episode.spec.outcome == RecordOutcome.ENDED
+        if is_ended and (episode.fault in self._stuck or continues(episode.spec, now)):
+            return now + REPLACED_WITHIN
+        del self._latest[episode.fault]
+        return None
+
+    def has_pods(self, episode: Episode) -> bool:
+        """Whether any pod that had the fault has yet to recover or go."""
+        return episode.fault in self._stuck
+
+    def follow_up_all(self) -> None:
+        for fault in self._latest:
+            self._follow_up(fault)
+
+    def _continued(self, fault: str, verdict: Verdict) -> Episode | None:
+        episode = self._latest.get(fault)
+        return episode if episode and continues(episode.spec, verdict.since or verdict.time) else None
+
+    def _fault_of(self, notice: Notice, verdict: Verdict) -> str | None:
+        """Only one member's verdict names its gang. That member is told of first, and again after a crash."""
+        ending = notice.snapshot.namespace, verdict.time
+        if verdict.gang:
+            self._endings[ending] = notice.fault
+        elif notice.result in (Result.ENDED, Result.UNFINISHED, Result.WITHDRAWN):
+            return self._endings.get(ending, None if verdict.action is Action.FAIL_GANG else notice.fault)
+        return notice.fault
+
+    def _on_change(self, fault: str, before: Share | None, after: Share | None, recovered: bool) -> None:
+        episode = self._latest.get(fault)
+        if episode is None or episode.spec.is_closed:
+            return
+        episode.has_recovered = recovered
+        if before != after:
+            episode.change(before, after, datetime.now(UTC))
+            self._save(episode, False)
+        if fault not in self._stuck:
+            self._follow_up(fault)

@@ -15,7 +15,8 @@ def program(name):
     if found := shutil.which(name):
         return found
     give_up = pytest.fail if os.environ.get("TRIAGE_REQUIRE_NODE") == "1" else pytest.skip
-    return give_up(f"needs {name}: as root, run `python -m testcluster install --with prometheus`")
+    package = "prometheus" if name == "promtool" else name
+    return give_up(f"needs {name}: as root, run `python -m testcluster install --with {package}`")
 
 
 def alert_groups(**values):

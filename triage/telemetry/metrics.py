@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 # Teams choose the names of their rules, so a namespace's least recently counted series make room for new ones.
@@ -74,6 +74,10 @@ class Metrics:
         )
         self.records = counter("records", "Episodes for which a record was due.", "namespace", "result")
         self.api_errors = counter("api_errors", "Failed API requests, by HTTP status; 0 is no answer.", "code")
+        self.notices = counter("notices", "Notices by their fate, and requests that failed.", "destination", "result")
+        self.notices_queued = Gauge(
+            "triage_notices_queued", "Notices that wait to be sent.", ("destination",), registry=self.registry
+        )
         self.action_delay = Histogram(
             "triage_action_delay_seconds",
             "Time from the evidence that made an ending due to the write that began it.",

@@ -66,6 +66,17 @@ stalledAfter: 10m
 # How long a TriageRecord is kept after its episode. "0" writes none.
 recordRetention: 14d
 
+# Where owners are told. See docs/notices.md.
+notices:
+  # The base URL of each Alertmanager replica, such as http://alertmanager-main-0.alertmanager-operated.monitoring:9093.
+  alertmanagerUrls: []
+  # A Secret in the release's namespace that holds a webhook's URL. A change to it needs no restart.
+  webhookSecret:
+    name: ""
+    key: url
+  # Labels of the workload or its namespace that each notice carries, such as team.
+  routingLabels: []
+
 # Limits. 0 turns one off.
 
 # Workloads ended per minute. Further endings wait.

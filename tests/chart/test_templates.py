@@ -178,3 +178,30 @@ def test_the_values_for_diagnoses_reach_their_flags():
 def test_an_ill_formed_value_for_diagnoses_is_refused(values):
     with pytest.raises(HelmError, match=next(iter(values))):
         render(**values)
+
+
+def test_the_values_for_notices_reach_their_flags_and_the_secret_is_mounted_so_that_it_can_change():
+    urls = ["http://am-0:9093", "https://am-1/prefix:"]
+    notices = {"alertmanagerUrls": urls, "routingLabels": ["a.b/team"], "webhookSecret": {"name": "123", "key": "on"}}
+    given, spec = options(notices=notices), pod_template(notices=notices)["spec"]
+    assert given["alertmanager_urls"] == tuple(f"{url}/api/v2/alerts" for url in urls)
+    assert (given["routing_labels"], given["webhook_url_file"]) == (("a.b/team",), "/etc/pod-triage/webhook/url")
+    mount = {"name": "webhook", "mountPath": "/etc/pod-triage/webhook", "readOnly": True}
+    assert mount in spec["containers"][0]["volumeMounts"]
+    assert {"name": "webhook", "secret": {"secretName": "123", "items": [{"key": "on", "path": "url"}]}} in spec[
+        "volumes"
+    ]
+
+
+def test_values_from_before_notices_still_render():
+    assert pod_template(notices=None) == pod_template(notices={"webhookSecret": None}) == pod_template()
+    volumes = pod_template(notices={"webhookSecret": {"name": "chat", "key": None}})["spec"]["volumes"]
+    assert volumes[-1]["secret"]["items"] == [{"key": "url", "path": "url"}]
+
+
+@pytest.mark.parametrize(
+    "notices", [{"webhookUrl": "https://chat"}, {"alertmanagerUrls": ["am:9093"]}, {"routingLabels": ["a b"]}]
+)
+def test_an_ill_formed_value_for_notices_is_refused(notices):
+    with pytest.raises(HelmError, match=next(iter(notices))):
+        render(notices=notices)

@@ -11,6 +11,7 @@ import click
 
 from triage.cli.diagnosis_options import with_diagnosis_options
 from triage.cli.durations import duration_type
+from triage.cli.notice_options import with_notice_options
 from triage.cli.workload_kinds import with_workload_kinds
 from triage.controller.settings import Settings
 from triage.durations import format_duration
@@ -86,6 +87,7 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @_setting("--breaker-namespaces", click.IntRange(0), "Hold a cause that appears in this many namespaces; 0 for never.")
 @_setting("--breaker-window", duration_type(at_least="1s"), "How close together it must appear in them.")
 @_setting("--record-retention", duration_type(at_least="0s"), "How long TriageRecords are kept; 0 writes none.")
+@with_notice_options
 @_setting("--requests-per-second", click.FloatRange(0), "The limit on API requests; 0 for none.")
 @_setting("--watch-timeout", duration_type(at_least="2s"), "How often watches are renewed, to detect silent ones.")
 @click.option("--log-format", type=click.Choice(["auto", "json", "console"]), default="auto", show_default=True)

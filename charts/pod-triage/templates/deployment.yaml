@@ -1,5 +1,8 @@
 {{- $name := include "pod-triage.fullname" . -}}
 {{- $image := .Values.image -}}
+{{- /* After `helm upgrade --reuse-values`, any part of this value may be absent. */ -}}
+{{- $notices := .Values.notices | default dict -}}
+{{- $webhook := $notices.webhookSecret | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "pod-triage.metadata" (dict "root" .) }}
@@ -87,6 +90,15 @@ spec:
             {{- if hasKey .Values "recordRetention" }}
             - --record-retention={{ .Values.recordRetention }}
             {{- end }}
+            {{- range $notices.alertmanagerUrls }}
+            - {{ printf "--alertmanager-url=%s" . | quote }}
+            {{- end }}
+            {{- if $webhook.name }}
+            - --webhook-url-file=/etc/pod-triage/webhook/url
+            {{- end }}
+            {{- range $notices.routingLabels }}
+            - --routing-label={{ . }}
+            {{- end }}
             - --namespace-budget={{ int .Values.budgets.namespace }}
             - --cluster-budget={{ int .Values.budgets.cluster }}
             - --breaker-namespaces={{ int .Values.breaker.namespaces }}
@@ -129,6 +141,9 @@ spec:
             {{- if .Values.ownWorkloadKinds }}
             - {name: kinds, mountPath: /etc/pod-triage/kinds, readOnly: true}
             {{- end }}
+            {{- if $webhook.name }}
+            - {name: webhook, mountPath: /etc/pod-triage/webhook, readOnly: true}
+            {{- end }}
       volumes:
         - name: rules
           configMap:
@@ -137,4 +152,11 @@ spec:
         - name: kinds
           configMap:
             name: {{ $name }}-kinds
+        {{- end }}
+        {{- if $webhook.name }}
+        - name: webhook
+          secret:
+            secretName: {{ $webhook.name | quote }}
+            items:
+              - {key: {{ $webhook.key | default "url" | quote }}, path: url}
         {{- end }}

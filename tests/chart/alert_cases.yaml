@@ -45,6 +45,24 @@ TriageWorkloadsEnded:
       'triage_workloads_ended_total{namespace="ml",category="ConfigIssue",cause="MissingKey"}': 1x20 stale _x20 1x20
     at: {43: [], 50: []}
 
+TriageGPUsHeld:
+  - case: fires after half an hour for devices and slices, and not for other resources or a short hold
+    series:
+      'triage_stuck_resources{namespace="ml",cause="MissingSecret",resource="nvidia.com/gpu"}': 8x40 stale
+      'triage_stuck_resources{namespace="ml",cause="MissingKey",resource="nvidia.com/mig-1g.5gb"}': 2x40 stale
+      'triage_stuck_resources{namespace="ml",cause="MissingKey",resource="nvidia.com/gpumem"}': 4000x50
+      'triage_stuck_resources{namespace="web",cause="MissingKey",resource="cpu"}': 64x50
+      'triage_stuck_resources{namespace="etl",cause="MissingKey",resource="amd.com/gpu"}': 1x20 stale
+    description: Stuck pods in ml hold 10 GPU(s).
+    at: {29: [], 31: &gpus [{namespace: ml}], 45: []}
+  - case: a change of leader or of cause neither ends it nor counts a GPU twice
+    series:
+      'triage_stuck_resources{namespace="ml",cause="MissingKey",resource="nvidia.com/gpu"}': 8x32 stale
+      'triage_stuck_resources{namespace="ml",cause="MissingKey",resource="nvidia.com/gpu",instance="b"}': _x32 8x3 stale
+      'triage_stuck_resources{namespace="ml",cause="MissingSecret",resource="nvidia.com/gpu"}': _x37 8x9
+    description: Stuck pods in ml hold 8 GPU(s).
+    at: {32: *gpus, 36: *gpus, 37: *gpus, 40: *gpus}
+
 TriagePolicyInvalid:
   - case: fires until the policy is mended, and not for a cluster-wide one
     series:
@@ -140,3 +158,20 @@ TriageBreakerOpen:
       'triage_breaker_open{cause="ImagePullDenied"}': _x5 1x5 stale
     description: ImagePullDenied looks like an outage, so the endings for it are held.
     at: {4: [], 5: [{cause: ImagePullDenied}], 14: []}
+
+TriageNoticesFailing:
+  - case: fires until the destination takes a notice, and not for one whose retry succeeded
+    series:
+      'triage_notices_total{destination="webhook",result="failed"}': 0x4 2+2x15 32x20
+      'triage_notices_total{destination="webhook",result="sent"}': 0x40
+      'triage_notices_total{destination="webhook",result="summarised"}': 0x20 9x20
+      'triage_notices_total{destination="alertmanager-1",result="failed"}': 0x4 3x35
+      'triage_notices_total{destination="alertmanager-1",result="sent"}': 0x5 1x35
+    description: webhook keeps failing, or notices for it were dropped.
+    at: {8: [], 11: &undelivered [{destination: webhook}], 20: *undelivered, 22: []}
+  - case: fires for a dropped notice, although others arrive
+    series:
+      'triage_notices_total{destination="webhook",result="dropped"}': 0x4 1x40
+      'triage_notices_total{destination="webhook",result="sent"}': 0+1x45
+    description: webhook keeps failing, or notices for it were dropped.
+    at: {4: [], 11: *undelivered, 40: []}

@@ -10,6 +10,7 @@ from prometheus_client import generate_latest
 from tests.chart import manual
 from tests.chart.helm import MONITORING, documents, only, render
 from tests.chart.prometheus import JOB, alert_groups, program, write_rules
+from triage.objects.quantity import GPU
 from triage.telemetry.metrics import Health, Metrics
 
 [CASES] = documents(Path(__file__).with_name("alert_cases.yaml").read_text())
@@ -22,8 +23,12 @@ def alerts():
 
 
 @cache
+def dashboard():
+    return json.loads(only(render(**MONITORING), "ConfigMap", "pod-triage-dashboard")["data"]["pod-triage.json"])
+
+
 def dashboard_queries():
-    board = json.loads(only(render(**MONITORING), "ConfigMap", "pod-triage-dashboard")["data"]["pod-triage.json"])
+    board = dashboard()
     panels = [target["expr"] for panel in board["panels"] for target in panel["targets"]]
     variables = re.findall(
         r"label_values\((.*), \w+\)", "\n".join(each["query"] for each in board["templating"]["list"])
@@ -88,6 +93,39 @@ def test_every_alert_has_cases_and_a_runbook_section_that_its_link_leads_to():
 def test_nothing_that_tenants_can_cause_is_critical():
     critical = {name for name, rule in alerts().items() if rule["labels"]["severity"] == "critical"}
     assert critical == {"TriageControllerAbsent", "TriageNoLeader"}
+
+
+def test_no_alert_has_the_severity_that_kube_prometheus_mutes():
+    assert {rule["labels"]["severity"] for rule in alerts().values()} == {"warning", "critical"}
+
+
+def test_the_alert_and_the_dashboard_take_the_same_resources_for_gpus_as_the_code():
+    for queries in ([alerts()["TriageGPUsHeld"]["expr"]], dashboard_queries()):
+        assert set(re.findall(r"resource=~`(.*?)`", " ".join(queries))) == {GPU.pattern}
+
+
+def test_every_panel_has_a_description_and_a_place_of_its_own():
+    panels = dashboard()["panels"]
+    places = [panel["gridPos"] for panel in panels]
+    cells = [(at["x"] + x, at["y"] + y) for at in places for x in range(at["w"]) for y in range(at["h"])]
+    assert all(panel["description"] for panel in panels)
+    assert len(set(cells)) == len(cells)
+    assert len({panel["id"] for panel in panels}) == len(panels)
+
+
+def test_the_dashboard_counts_gpu_hours_in_full_for_a_new_series_and_only_within_the_range_for_an_old_one(tmp_path):
+    [query] = [each for each in dashboard_queries() if each.startswith("sort_desc(topk")]
+    series = {("new", "nvidia.com/gpu"): "_x100 7200x20", ("old", "amd.com/gpu"): "0+60x120", ("new", "cpu"): "9x120"}
+    inputs = [
+        {"series": scraped(f'triage_stuck_resource_seconds_total{{namespace="{ns}",resource="{name}"}}'), "values": at}
+        for (ns, name), at in series.items()
+    ]
+    hours = [{"labels": '{namespace="new"}', "value": 2}, {"labels": '{namespace="old"}', "value": 1}]
+    check = {"expr": query.replace("$job", JOB).replace("$namespace", ".*"), "eval_time": "2h", "exp_samples": hours}
+    tests = [{"interval": "1m", "input_series": inputs, "promql_expr_test": [check]}]
+    (tmp_path / "tests.json").write_text(json.dumps({"tests": tests}))
+    result = promtool("test", "rules", tmp_path / "tests.json")
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_every_alert_for_a_team_has_a_namespace_to_route_by_and_a_cluster_policys_goes_to_the_platform():

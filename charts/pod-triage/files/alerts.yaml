@@ -28,10 +28,27 @@ groups:
             or triage_workloads_ended_total{job="pod-triage"}
               and on (job, instance) time() - process_start_time_seconds{job="pod-triage"} < 600
           ) > 0
-        labels: {severity: info, audience: team}
+        labels: {severity: warning, audience: team}
         annotations:
           summary: pod-triage has ended a workload.
           description: "A workload in {{ $labels.namespace }} was ended for {{ $labels.cause }} in the last 10 minutes."
+
+      # The pattern is GPU in triage/objects/quantity.py. The sum is taken before the maximum over time, so that GPUs
+      # whose cause changes are not counted twice.
+      - alert: TriageGPUsHeld
+        expr: |
+          max_over_time(
+            sum by (job, namespace) (
+              max by (job, namespace, category, cause, resource) (
+                triage_stuck_resources{job="pod-triage", resource=~`.+/v?gpu(\.shared)?|nvidia\.com/mig-.+|gpu\.intel\.com/(i915|xe)`}
+              )
+            )[2m:30s]
+          ) > 0
+        for: 30m
+        labels: {severity: warning, audience: team}
+        annotations:
+          summary: Stuck workloads hold GPUs.
+          description: "Stuck pods in {{ $labels.namespace }} hold {{ $value }} GPU(s)."
 
       - alert: TriagePolicyInvalid
         expr: |
@@ -129,3 +146,17 @@ groups:
         annotations:
           summary: One cause has appeared in many namespaces at once.
           description: "{{ $labels.cause }} looks like an outage, so the endings for it are held."
+
+      # These counters start at 0 with the process, so increase() sees their first rise.
+      - alert: TriageNoticesFailing
+        expr: |
+          sum by (job, destination) (increase(triage_notices_total{job="pod-triage", result="failed"}[10m])) > 0
+          unless sum by (job, destination) (
+            increase(triage_notices_total{job="pod-triage", result=~"sent|summarised"}[10m])
+          ) > 0
+          or sum by (job, destination) (increase(triage_notices_total{job="pod-triage", result="dropped"}[30m])) > 0
+        for: 5m
+        labels: {severity: warning, audience: platform}
+        annotations:
+          summary: Notices do not reach their destination.
+          description: "{{ $labels.destination }} keeps failing, or notices for it were dropped."

@@ -3,13 +3,19 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from msgspec.structs import replace
-
 from triage.notices.messenger import Messenger
 from triage.notices.notice import Notice, Result
 from triage.notices.records.episode import Episode
-from triage.notices.records.specs import REPLACED_WITHIN, continues, is_recorded, merged, spec_of, with_notices_of
-from triage.notices.stuck_pods import Share, StuckPods
+from triage.notices.records.specs import (
+    REPLACED_WITHIN,
+    continues,
+    is_recorded,
+    is_settled,
+    merged,
+    spec_of,
+    with_notices_of,
+)
+from triage.notices.stuck_pods import Share, StuckPods, fault_key
 from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.plan import Verdict
 from triage.policy.model import Action
@@ -32,7 +38,7 @@ class Episodes:
         """`save` hears each episode that has changed, and whether that is urgent. `follow_up` hears a fault's key."""
         self._stuck, self._messenger, self._save, self._follow_up = stuck, messenger, save, follow_up
         self._latest: dict[str, Episode] = {}  # by fault
-        self._endings: Recent[tuple[str, datetime], str] = Recent(1024)  # the fault of each gang's ending
+        self._endings: Recent[tuple[str, datetime], str] = Recent(1024)  # the workload of each gang's ending
         stuck.on_change = self._on_change
 
     def get(self, fault: str) -> Episode | None:
@@ -46,18 +52,19 @@ class Episodes:
     def add(self, notice: Notice, *, repeated: bool) -> None:
         """`repeated` means that an earlier controller has sent this very notice."""
         verdict, namespace, now = notice.verdict, notice.snapshot.namespace, datetime.now(UTC)
-        if verdict is None or not is_recorded(notice) or (fault := self._fault_of(notice, verdict)) is None:
+        if verdict is None or not is_recorded(notice) or (workload := self._workload_of(notice, verdict)) is None:
             return
-        spec = spec_of(notice, verdict, self._messenger.routing_labels(notice.snapshot), now)
+        fault = fault_key(workload, verdict.cause)
+        spec = spec_of(notice, verdict, workload, self._messenger.routing_labels(notice.snapshot), now)
         told, episode = spec.notices[0], self._continued(fault, verdict)
         before = episode.spec if episode else None
         if episode is None:
             episode = self._latest[fault] = Episode(namespace, spec, told_before=repeated)
         else:
-            episode.spec = with_notices_of(episode.spec, replace(spec, workload_id=episode.spec.workload_id))
-        if before is None or before.is_closed:
+            episode.spec = with_notices_of(episode.spec, spec)
+        if before is None or (before.is_closed and not is_settled(before, spec)):
             episode.take_stock(self._stuck.shares(fault), now)
-        if spec.outcome == RecordOutcome.ENDED:
+        if spec.outcome == RecordOutcome.ENDED == episode.spec.outcome and not episode.spec.is_closed:
             episode.close(RecordState.OVER, now)
         episode.notice_names += () if notice.name in episode.notice_names[-32:] else (notice.name,)
         self._save(episode, True)
@@ -68,23 +75,23 @@ class Episodes:
 
     def adopt(self, record: Record) -> None:
         """Go on with an earlier leader's record, if its episode may not be over."""
-        found, now = Episode(record.metadata.namespace, record.spec, record.metadata), datetime.now(UTC)
+        found, now = Episode(record.metadata.namespace, record.spec, record), datetime.now(UTC)
         episode = self._latest.get(found.fault)
-        if episode and episode.stored and episode.stored.name != record.metadata.name:
+        if episode and episode.stored and episode.stored.metadata.name != record.metadata.name:
             if not record.spec.is_closed:  # one fault has one open record
                 found.close(RecordState.OVER, now)
                 self._save(found, True)
             return
         if episode and continues(record.spec, episode.spec.since):
             self._messenger.drop_told(episode, record.spec)
-            episode.spec, episode.stored = merged(record.spec, episode.spec), record.metadata
+            episode.spec, episode.stored = merged(record.spec, episode.spec), record
         elif episode is None and continues(record.spec, now):
             episode = self._latest[found.fault] = found
             if not record.spec.is_closed:
                 episode.take_stock(self._stuck.shares(found.fault), now)
         else:
             return
-        if episode.differs_from(record.spec):
+        if not episode.is_saved:
             self._save(episode, False)
         self._follow_up(found.fault)
 
@@ -112,14 +119,14 @@ class Episodes:
         episode = self._latest.get(fault)
         return episode if episode and continues(episode.spec, verdict.since or verdict.time) else None
 
-    def _fault_of(self, notice: Notice, verdict: Verdict) -> str | None:
+    def _workload_of(self, notice: Notice, verdict: Verdict) -> str | None:
         """Only one member's verdict names its gang. That member is told of first, and again after a crash."""
         ending = notice.snapshot.namespace, verdict.time
         if verdict.gang:
-            self._endings[ending] = notice.fault
+            self._endings[ending] = notice.workload
         elif notice.result in (Result.ENDED, Result.UNFINISHED, Result.WITHDRAWN):
-            return self._endings.get(ending, None if verdict.action is Action.FAIL_GANG else notice.fault)
-        return notice.fault
+            return self._endings.get(ending, None if verdict.action is Action.FAIL_GANG else notice.workload)
+        return notice.workload
 
     def _on_change(self, fault: str, before: Share | None, after: Share | None, recovered: bool) -> None:
         episode = self._latest.get(fault)

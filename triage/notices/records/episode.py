@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from triage.notices.records.specs import first_names, most, total
 from triage.notices.stuck_pods import Share, fault_key
-from triage.objects import EPOCH, Meta
-from triage.objects.record import RecordSpec, RecordState
+from triage.objects import EPOCH
+from triage.objects.record import Record, RecordSpec, RecordState
 
 
 @dataclass(slots=True, eq=False)
 class Episode:
     namespace: str
     spec: RecordSpec
-    stored: Meta | None = None  # of its record, as last read or written
+    stored: Record | None = None  # as last read or written
     summed: RecordSpec | None = None  # what has been added for it to the sums of those that are left out
     told_before: bool = False  # an earlier controller sent its first notice, and may have left it out already
     notice_names: tuple[str, ...] = ()
@@ -28,9 +28,13 @@ class Episode:
     def fault(self) -> str:
         return fault_key(f"{self.namespace}/{self.spec.workload_id}", self.spec.cause)
 
-    def differs_from(self, stored: RecordSpec) -> bool:
-        """In more than how far its resources have been counted."""
-        return replace(self.spec, held_seconds=stored.held_seconds, counted_at=stored.counted_at) != stored
+    @property
+    def is_saved(self) -> bool:
+        """Whether its record says the same. How far the resources have been counted makes no difference."""
+        said = self.stored.spec if self.stored else None
+        return (
+            said is not None and replace(self.spec, held_seconds=said.held_seconds, counted_at=said.counted_at) == said
+        )
 
     def take_stock(self, shares: Iterable[Share], now: datetime) -> None:
         """Open the episode with these pods. Each has held its share since its fault began, unless that is counted."""

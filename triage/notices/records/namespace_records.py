@@ -46,10 +46,11 @@ class NamespaceRecords:
         if episode.summed:
             self.leave_out(episode)
             return True
-        is_saved = episode.stored is None and await self._find(episode)
-        if is_saved or (episode.stored is None and not await self._make_room(episode)):
+        if episode.stored is None:
+            await self._find(episode)
+        if episode.is_saved or (episode.stored is None and not await self._make_room(episode)):
             return True
-        spec, stem, stored = episode.spec, name_stem(episode.spec), episode.stored
+        spec, stem, stored = episode.spec, name_stem(episode.spec), episode.stored.metadata if episode.stored else None
         name = stored.name if stored else f"{stem}{self._room.last_number(stem) + 1}"
         # The record may exist even if no answer comes, and `_find` must then look at it.
         self._room[name], episode.stored = Entry.of(spec), None
@@ -78,7 +79,7 @@ class NamespaceRecords:
                 continue
             spec = sums.spec
             try:
-                sums.stored = await self._requests.put(self._namespace, name, spec, sums.stored)
+                sums.stored = (await self._requests.put(self._namespace, name, spec, sums.stored)).metadata
             except ChangedError:
                 found = await self._requests.get(self._namespace, name)
                 sums.stored = found.metadata if found else None
@@ -95,8 +96,8 @@ class NamespaceRecords:
         self._room.pop(name, None)
         self._sums.pop(name, None)
 
-    async def _find(self, episode: Episode) -> bool:
-        """Take over the episode's record if there is one, and return whether that already says all."""
+    async def _find(self, episode: Episode) -> None:
+        """Take over the episode's record if there is one."""
         stem = name_stem(episode.spec)
         while number := self._room.last_number(stem):
             if (found := await self._requests.get(self._namespace, f"{stem}{number}")) is None:
@@ -104,9 +105,8 @@ class NamespaceRecords:
                 continue
             self.note(found)
             if continues(found.spec, episode.spec.since):
-                episode.spec, episode.stored = merged(found.spec, episode.spec), found.metadata
-            return episode.spec == found.spec
-        return False
+                episode.spec, episode.stored = merged(found.spec, episode.spec), found
+            return
 
     async def _make_room(self, episode: Episode) -> bool:
         if not self._room.admits(episode.spec, datetime.now(UTC)):

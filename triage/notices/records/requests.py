@@ -12,7 +12,7 @@ from triage.kube.listing import Query, pages
 from triage.kube.nesting import decode_deep
 from triage.kube.pacing import SPARE
 from triage.kube.resources import RECORDS
-from triage.objects import Meta
+from triage.objects import Meta, Object
 from triage.objects.record import Record, RecordSpec
 
 T = TypeVar("T")
@@ -34,11 +34,11 @@ class RecordRequests:
     async def get(self, namespace: str, name: str) -> Record | None:
         return await self._client.get(RECORDS, namespace, name, on_behalf_of=SPARE, optional=True)
 
-    async def put(self, namespace: str, name: str, spec: RecordSpec, stored: Meta | None) -> Meta:
+    async def put(self, namespace: str, name: str, spec: RecordSpec, stored: Meta | None) -> Record:
         """Create the record, or replace the version that `stored` names. Raise ChangedError if there is another."""
         body = {"apiVersion": Record.API_VERSION, "kind": Record.KIND, "metadata": stored or Meta(name), "spec": spec}
         method, path = ("PUT", RECORDS.path(namespace, name)) if stored else ("POST", RECORDS.path(namespace))
-        return (await self._write(Record, method, path, body)).metadata
+        return Record((await self._write(Object, method, path, body)).metadata, spec)
 
     async def delete(self, namespace: str, name: str) -> None:
         with suppress(ChangedError):

@@ -38,7 +38,7 @@ def is_recorded(notice: Notice) -> bool:
     return notice.result in _OUTCOMES
 
 
-def spec_of(notice: Notice, verdict: Verdict, labels: dict[str, str], now: datetime) -> RecordSpec:
+def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[str, str], now: datetime) -> RecordSpec:
     """The account of an episode in which this is the only notice, without what its pods hold."""
     snapshot, outcome = notice.snapshot, RecordOutcome.WOULD_END if notice.would_end else _OUTCOMES[notice.result]
     time, note = now if outcome is RecordOutcome.WITHDRAWN else verdict.time, printable(notice.note, _LONGEST_NOTE)
@@ -47,7 +47,7 @@ def spec_of(notice: Notice, verdict: Verdict, labels: dict[str, str], now: datet
     around = [snapshot.top_owner_name, *(each.type_and_name for each in snapshot.read_owners), *at_fault]
     return RecordSpec(
         workload=workload,
-        workload_id=notice.workload.partition("/")[2][:_LONGEST_NAME],
+        workload_id=workload_key.partition("/")[2],
         objects=first_names(map(_name, [*around, snapshot.subject.type_and_name, *notice.objects]), but=workload),
         subject=_reference((snapshot.job or snapshot.subject).reference),
         owner=_reference(snapshot.top_owner),
@@ -60,7 +60,7 @@ def spec_of(notice: Notice, verdict: Verdict, labels: dict[str, str], now: datet
         note=note,
         not_before=notice.not_before,
         category=verdict.category,
-        cause=printable(verdict.cause, 100),
+        cause=verdict.cause,
         reason=verdict.reason,
         evidence=printable(verdict.evidence),
         fix=printable(verdict.fix),
@@ -97,16 +97,21 @@ def with_notices_of(spec: RecordSpec, other: RecordSpec) -> RecordSpec:
     )
 
 
+def is_settled(spec: RecordSpec, other: RecordSpec) -> bool:
+    """Whether the episode was closed after all that the other account tells, so that this does not open it again."""
+    return spec.is_closed and all(each.time <= (spec.counted_at or EPOCH) for each in other.notices)
+
+
 def merged(stored: RecordSpec, own: RecordSpec) -> RecordSpec:
     """One account from the stored one and this controller's, which knows the present unless it has been away."""
-    if stored.is_closed and all(each.time <= (stored.counted_at or EPOCH) for each in own.notices):
+    if is_settled(stored, own):
         return with_notices_of(stored, own)
     before = stored.resource_seconds(stored.since, own.since)
     return replace(
         with_notices_of(own, stored),
         since=min(stored.since, own.since),
         held=most(stored.held, own.held),
-        held_seconds=total(before, own.held_seconds),
+        held_seconds=most(stored.held_seconds, total(before, own.held_seconds)),
     )
 
 

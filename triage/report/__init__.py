@@ -1,0 +1,1 @@
+"""Sums up the TriageRecords of a period."""

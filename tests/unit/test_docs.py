@@ -15,6 +15,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FLAG_TABLES = {
     "run": ("running.md", "Flags"),
     "explain": ("explain.md", "Explaining a workload"),
+    "report": ("report.md", "Flags"),
     "check": ("testing-policies.md", "`triage check`"),
     "test": ("testing-policies.md", "`triage test`"),
     "completion": ("explain.md", "Shell completion"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-_COMMANDS = ("run", "explain", "check", "test", "completion")
+_COMMANDS = ("run", "explain", "report", "check", "test", "completion")
 OUT_OF_MEMORY = "triage.out_of_memory"  # Under this key of its context's `meta`, a command can give better advice.
 _ADVICE = "this process needs more than it may use; raise its limit, or give it less to read"
 

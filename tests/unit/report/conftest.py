@@ -1,0 +1,1 @@
+from tests.unit.cli.conftest import _in_an_empty_folder  # noqa: F401

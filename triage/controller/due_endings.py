@@ -103,9 +103,7 @@ class DueEndings:
                 elif each.outcome is Outcome.NONE and each.snapshot.subject.finished:  # that can no longer change
                     self.states.mark_handled(work.key, each.name)
         await self.notices.send(work.key, live)
-        self.states.mark_handled(
-            work.key, *(each.name for each in live if each.decline and each.decline.final and not each.wait)
-        )
+        self.states.mark_declined(work.key, live)
         return now + LOOK_AGAIN
 
     def _retry_time(self, hold: Hold, plan: Plan, now: datetime) -> datetime:

@@ -128,6 +128,10 @@ class KeyStates:
     def mark_handled(self, key: str, *names: str) -> None:
         self[key].handled += names
 
+    def mark_declined(self, key: str, plans: list[Plan]) -> None:
+        """Of plans made from the live objects. Those that are due and declined for good need no further look."""
+        self.mark_handled(key, *(each.name for each in plans if each.decline and each.decline.final and not each.wait))
+
     def mark_sent(self, key: str, notice: Notice) -> None:
         """Only the key that sent an audit counts a recovery, so that each workload is counted once."""
         self.mark_handled(key, notice.name)

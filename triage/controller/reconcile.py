@@ -25,6 +25,7 @@ from triage.objects import Job, Pod
 from triage.plan import (
     RECHECK_FOR,
     Plan,
+    Verdict,
     looks_healthy,
     make_plans,
     next_change,
@@ -55,6 +56,7 @@ class Reconciler:
     warnings: DueWarnings
     rest: Callable[[str, float], None]  # keeps a namespace's keys waiting for that many seconds
     note_fault: Callable[[str], None]  # hears the namespace of each pod or Job that has a diagnosis
+    keep_missed: Callable[[Snapshot, Verdict], None]  # hears of what a standby sees go with a verdict
     options: DiagnosisOptions
 
     def observe_all(self) -> None:
@@ -70,6 +72,8 @@ class Reconciler:
     async def reconcile(self, key: str, tracked: Tracked, *, retrying: bool) -> Requeue | None:
         """Return when to look again even if nothing changes."""
         if tracked.gone:
+            if not self.gate.leading() and (verdict := verified_verdict(tracked.subject)):
+                self.keep_missed(self._snapshot(tracked), verdict)
             self._forget(key, tracked.subject)
             return None
         stored, snapshot, now = tracked.stored, self._snapshot(tracked), datetime.now(UTC)

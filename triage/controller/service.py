@@ -128,8 +128,9 @@ class Service:
             leading=self._leading,
             staleness=self._watches.staleness,
         )
-        self._telling = telling = Telling(client, store, gate, metrics, settings)
-        reader, notifier = Reader(client, OWNER_PATIENCE), telling.notifier
+        reader = Reader(client, OWNER_PATIENCE)
+        self._telling = telling = Telling(reader, store, gate, metrics, settings)
+        notifier = telling.notifier
         self._states = KeyStates(store, gate, metrics, telling.stuck_pods, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
         executor = Executor(gate, reader, notifier, telling.telemetry, self._scope_of, settings.diagnosis_options)
@@ -145,9 +146,10 @@ class Service:
             gate,
             endings,
             notices,
-            DueWarnings(self._states, last_look, gate, notifier, telling.episodes),
+            DueWarnings(self._states, last_look, gate, notices, notifier, telling.episodes),
             self._queue.rest,
             self._published.note_fault,
+            telling.missed_endings.keep,
             settings.diagnosis_options,
         )
         self._workers = Workers(self._queue, store, self._reconciler)

@@ -5,12 +5,13 @@ from functools import partial
 
 from triage.actions.gate import Gate
 from triage.controller.follow_ups import FollowUps
+from triage.controller.missed_endings import MissedEndings
 from triage.controller.queue import WorkQueue
 from triage.controller.recorder import Recorder
 from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
-from triage.kube.client import Client
+from triage.kube.reader import Reader
 from triage.notices.destinations import Destinations
 from triage.notices.episodes import Episodes
 from triage.notices.event_sink import EventSink
@@ -23,21 +24,24 @@ from triage.telemetry.metrics import Metrics
 
 
 class Telling:
-    def __init__(self, client: Client, store: Store, gate: Gate, metrics: Metrics, settings: Settings) -> None:
-        options, guard, faults = settings.notice_options, gate.check_may_write, WorkQueue(per_namespace=1)
+    def __init__(self, reader: Reader, store: Store, gate: Gate, metrics: Metrics, settings: Settings) -> None:
+        client, guard = gate.client, gate.check_may_write
+        options, faults = settings.notice_options, WorkQueue(per_namespace=1)
         self._destinations, events = Destinations(options, metrics), EventSink(client, guard)
         self._messenger = messenger = Messenger(self._destinations.put, options.routing_labels, store.namespaces)
         self._recorder = Recorder(RecordRequests(client, guard), settings, messenger, metrics, gate.leading)
         self.stuck_pods, self.telemetry = StuckPods(), TelemetrySink(metrics)
         self.episodes = Episodes(self.stuck_pods, messenger, self._recorder.save, faults.add)
         self.notifier = Notifier(events, self.telemetry, self.episodes, dry_run=settings.dry_run)
+        self.missed_endings = MissedEndings(reader, self.notifier, lambda: gate.leading() and not settings.dry_run)
         self._follow_ups = FollowUps(
             faults, self.episodes, store, client, events, self.notifier, messenger, gate.leading
         )
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for run in (self._destinations.run, self._follow_ups.run, partial(self._recorder.run, self.episodes.adopt)):
+            record = partial(self._recorder.run, self.episodes.adopt)
+            for run in (self._destinations.run, self._follow_ups.run, self.missed_endings.run, record):
                 tasks.create_task(vital(run))
 
     async def flush(self) -> None:
@@ -48,6 +52,7 @@ class Telling:
     def on_leadership(self) -> None:
         self._recorder.on_leadership()
         self.episodes.follow_up_all()
+        self.missed_endings.wake()
 
     def forget_namespace(self, name: str) -> None:
         self._recorder.forget_namespace(name)

@@ -103,9 +103,9 @@ class Rule:
     action: Action
     mode: Mode = Mode.ENFORCE  # its own, or else its policy's
     after: timedelta | None = None  # None takes the diagnosis' default
-    warn_after: timedelta | None = None  # only with an `after`, which is longer
     hint: str = ""
     gang_label: str | None = None  # FailGang only: the label whose value names the gang
+    warn_after: timedelta | None = None  # only with an `after`, which is longer
     line: int = field(default=0, compare=False)
 
     @property

@@ -69,6 +69,20 @@ def announced(ns):
     return sorted((e["involvedObject"]["kind"], e["involvedObject"]["name"]) for e in events for _ in range(e["count"]))
 
 
+def records(ns):
+    """The spec of each record, but for those that sum up what was left out."""
+    return [each["spec"] for each in ns.list("TriageRecord") if each["spec"]["outcome"] != "LeftOut"]
+
+
+def outcomes(ns):
+    return sorted((each["workload"], each["outcome"], each["state"]) for each in records(ns))
+
+
+def told(*controllers):
+    """The workload and result of each message that has left the cluster."""
+    return [(each.workload, each.result) for running in controllers for each in running.messages]
+
+
 def steps(network):
     """The writes that took an ending further, in order, as the step, the resource and the object's name."""
     taken = []

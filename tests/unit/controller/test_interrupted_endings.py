@@ -11,7 +11,17 @@ from testcluster import workloads as w
 from testcluster.api import condition
 from tests.e2e.faults.checks import assert_no_step_repeated, succeeded
 from tests.e2e.outcomes import verdict
-from tests.unit.controller.scenario import TYPO, announced, assert_never_touched, endings, on, on_exit, steps
+from tests.unit.controller.scenario import (
+    TYPO,
+    announced,
+    assert_never_touched,
+    endings,
+    on,
+    on_exit,
+    records,
+    steps,
+    told,
+)
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.fixtures import SEED
 from tests.unit.simulation.requests import writing
@@ -51,6 +61,10 @@ class Scene:
             assert not reason or condition(objects[key], "Failed")["reason"] == reason
         assert not self.keeps_pod or ns.get("Pod", pod)["status"]["phase"] == "Failed"
         assert sorted(name for _, name in announced(ns)) == sorted(self.told)
+        # With no standby, a record is lost if the crash comes as the only object with the verdict is deleted.
+        may_lack_record = self.action == "FailPod" and not ns.find("Pod", pod)
+        recorded = [(each["outcome"], each["state"]) for each in records(ns)]
+        assert recorded == [("Ended", "Over")] or (may_lack_record and not recorded)
         assert_no_step_repeated(network)
         assert_never_touched(network, "spared")
         assert len(network.seen(writing)) <= 3 * len(network.seen(succeeded)) + 3
@@ -165,6 +179,7 @@ def play(sim, ns, running, scene, down_for):
         sim.run(7)
         revive()
     scene.check(ns, sim.network)
+    assert [result for _, result in told(*sim.controllers)].count("ended") <= 1
 
 
 @each_scene

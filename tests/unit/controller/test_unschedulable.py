@@ -207,6 +207,7 @@ def test_the_owner_is_told_of_a_missing_storage_class_with_no_rule_until_it_is_t
     unbound(ns, "data")
     ns.wait_for("the fix", lambda: "StorageClass fast" in message(ns, "data"), 5)
 
+    sim.run(1)  # Events of the same second have no order.
     ns.create(b.custom(STORAGE_CLASS, "fast"))
     ns.record_event(ns.get("PersistentVolumeClaim", "data"), "ExternalProvisioning", "Waiting for a volume")
     ns.wait_for("the fix to go", lambda: "StorageClass fast" not in message(ns, "data"), 190)

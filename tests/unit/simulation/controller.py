@@ -21,6 +21,7 @@ from triage.controller.settings import Settings
 from triage.kube.client import Client
 from triage.kube.configuration import Configuration
 from triage.kube.credentials import Access, Credentials
+from triage.notices.destinations import Destinations
 from triage.policy.library import Library
 
 OWN_NAMESPACE = "pod-triage"
@@ -42,7 +43,7 @@ class Controller:
     """Polling files is slow, so only a controller with a `rules_dir` has any, and reloads them."""
 
     def __init__(self, simulation, policies, rules_dir, **settings):
-        self.rules_dir, self.records = rules_dir, []
+        self.rules_dir, self.records, self.messages = rules_dir, [], []
         self._simulation, self._policies, self._process = simulation, policies, None
         self._settings = Settings(rules=(rules_dir,) if rules_dir else (), **settings)
         for document in policies if rules_dir else ():
@@ -142,7 +143,7 @@ class _Pool:
 
 @contextmanager
 def connected_to(network):
-    """Send every controller's requests to `network`, and its endpoints and log records to its Controller."""
+    """Send every controller's requests to `network`, and its endpoints, messages and log records to its Controller."""
 
     async def send(_client, *request):
         if (process := PROCESS.get()).killed:
@@ -154,6 +155,7 @@ def connected_to(network):
 
     with ExitStack() as stack:
         stack.enter_context(mock.patch.object(Client, "_send", send))
+        stack.enter_context(mock.patch.object(Destinations, "put", _file_message))
         stack.enter_context(mock.patch.object(Access, "load", sign_in))
         stack.enter_context(mock.patch("triage.kube.client._new_pool", _Pool))
         stack.enter_context(mock.patch("triage.controller.service.serving", _serving))
@@ -166,6 +168,11 @@ def connected_to(network):
 async def _serving(_host, port, *endpoints):
     PROCESS.get().endpoints = endpoints
     yield port
+
+
+def _file_message(_destinations, message):
+    if not (process := PROCESS.get()).killed:
+        process.controller.messages.append(message)
 
 
 def _file_record(_logger, level, record):

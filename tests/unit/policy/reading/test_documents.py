@@ -29,6 +29,14 @@ def data(text):
     return yaml.safe_load(text)
 
 
+def test_a_warning_reaches_the_model():
+    text = FULL.replace("after: 1h30m", "after: 1h30m\n      warnAfter: 1h")
+    first, second = read_text(text, "a.yaml").policies[0].rules
+
+    assert (first.warn_after, first.lead) == (timedelta(hours=1), timedelta(minutes=30))
+    assert (second.warn_after, second.lead) == (None, timedelta(0))
+
+
 def test_every_field_reaches_the_model():
     (read,) = read_text(FULL, "a.yaml").policies
     first, second = read.rules

@@ -12,6 +12,7 @@ from benchmarks.footprint import HealthyPods
 from benchmarks.load import connected
 from benchmarks.stored import Copies
 from testcluster.cluster import Cluster
+from testcluster.crds import install_output_crds
 
 # `mass` leaves thousands of stuck pods behind, so it is best given a cluster of its own, as `make bench` does.
 PARTS = ("commands", "replayed", "nodes", "footprint", "latency", "largest", "mass", "hostile", "lateness")
@@ -32,6 +33,7 @@ async def _run(cluster: Cluster, parts: tuple[str, ...], scale: float) -> None:
         return round(count * scale)
 
     print(f"Kubernetes {cluster.version}")
+    install_output_crds(cluster.api)
     copies = Copies(cluster)
     if "commands" in parts:
         commands.command_line(copies, scaled(20_000))

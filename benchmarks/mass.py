@@ -1,5 +1,6 @@
 """How fast the controller ends thousands of Jobs, beside a bare client that makes the same writes."""
 
+import json
 import tempfile
 import time
 from collections import Counter
@@ -14,6 +15,8 @@ from benchmarks.stuck_jobs import NO_LIMITS, RULES, jobs_with_pods, requests_so_
 from testcluster import kubeconfig
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
+
+_NO_RECORDS = "--record-retention=0"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
     ours, example = await _by_the_controller(cluster, load, token, count)
     passes = {
         "the controller": ours,
+        "the controller with no records": (await _by_the_controller(cluster, load, token, count, _NO_RECORDS))[0],
         "a bare client": await _by_a_bare_client(cluster, load, token, count, example, looks=False),
         "one that reads each pod first": await _by_a_bare_client(cluster, load, token, count, example, looks=True),
     }
@@ -40,14 +44,14 @@ async def mass_ending(cluster: Cluster, load: Load, count: int) -> None:
         print(f"  {title}: {count / each.seconds:.0f} a second{ratio}\n    ms of CPU per Job: {shares}")
 
 
-async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: int) -> tuple[_Pass, Json]:
+async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: int, *more: str) -> tuple[_Pass, Json]:
     """Also return one of the Jobs that it ended."""
     crowd, pods = await jobs_with_pods(cluster, load, count, samples.BAD_NAME)
     other, [lone] = await jobs_with_pods(cluster, load, 1)
     with tempfile.TemporaryDirectory() as folder:
         config = kubeconfig.write(Path(folder, "config"), "bench", cluster.server, {"token": token}, ca=cluster.ca)
         requests = await requests_so_far(load)
-        flags = (*NO_LIMITS, f"--namespace={crowd.name}", f"--namespace={other.name}")
+        flags = (*NO_LIMITS, *more, f"--namespace={crowd.name}", f"--namespace={other.name}")
         async with controller(config, RULES, *flags) as process:
             cpu = cpu_by_program()
             await process.until(lambda: process.count("ended") > count // 10)
@@ -65,6 +69,9 @@ async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: in
     ahead = sum(when > faulted + waited for when in ended.values())
     print(f"  {requests / (count + 1):.2f} requests per Job, lists and watches included; peak {peak:.0f} MiB")
     print(f"  another namespace's Job was ended after {waited:.2f} s, ahead of {ahead:,} of them")
+    specs = [each["spec"] for each in crowd.list("TriageRecord")]
+    left_out = sum(row["count"] for spec in specs for row in spec.get("leftOut", ()))
+    print(f"  {len(specs)} records of {len(json.dumps(specs)) / 1024:.0f} KiB in all, which sum up {left_out:,} more")
     example = crowd.get("Job", pods[0]["metadata"]["ownerReferences"][0]["name"])
     return _Pass(max(ended.values()) - began, cpu), example
 

@@ -41,7 +41,7 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
         "nodes": "Up to 20 of their nodes.",
         "held": "The most that those pods requested on nodes at one time, in cores, bytes or devices.",
         "heldSeconds": "What they held until countedAt, times seconds. It is an estimate.",
-        "countedAt": "When the resources were last counted. Without it, all of held counts as held throughout.",
+        "countedAt": "When the resources were last counted.",
         "holding": "What they have held since countedAt.",
         "notices": "What the owner was told, oldest first.",
         "leftOut": "In a LeftOut record: the sums of that day's episodes for which the namespace had no room.",

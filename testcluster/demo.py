@@ -1,9 +1,9 @@
 """`make demo`: the real controller at work on broken and healthy Jobs. All that it shows is read from the cluster."""
 
 import json
+import subprocess
 import sys
 import tempfile
-import textwrap
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,17 +12,23 @@ from pathlib import Path
 from testcluster import workloads
 from testcluster.api import Json, condition
 from testcluster.cluster import Cluster
-from testcluster.controller import Controller, policy
+from testcluster.controller import TRIAGE, Controller, policy
+from testcluster.crds import install_output_crds
 from testcluster.namespace import Namespace
 from testcluster.waiting import WaitTimeoutError
 
-WIDTH = 100
 TIME_LIMIT = 100
-AFTER = "20s"
+WARN_AFTER, AFTER = "3s", "20s"
 LATE_SECRET = "issued-late"
 RULES: list[Json] = [
     {"name": "typo", "match": {"causes": ["InvalidImageName"]}, "action": "FailJob"},
-    {"name": "broken-config", "match": {"categories": ["ConfigIssue"]}, "action": "FailJob", "after": AFTER},
+    {
+        "name": "broken-config",
+        "match": {"categories": ["ConfigIssue"]},
+        "action": "FailJob",
+        "warnAfter": WARN_AFTER,
+        "after": AFTER,
+    },
 ]
 
 
@@ -45,6 +51,8 @@ CASES = [
     Case(workloads.job("late-secret", workloads.missing_secret(LATE_SECRET)), "Complete"),
     Case(workloads.job("healthy", workloads.succeeds()), "Complete"),
 ]
+RECORDS = {case.name: ("Ended", "Over") for case in CASES if case.expected != "Complete"}
+RECORDS["late-secret"] = "Warned", "Recovered"
 
 
 def outcome(job: Json) -> str | None:
@@ -54,8 +62,8 @@ def outcome(job: Json) -> str | None:
 
 
 def verdict(job: Json) -> Json:
-    recorded: Json = json.loads(job["metadata"].get("annotations", {}).get("podtriage.io/verdict", "{}"))
-    return recorded
+    written: Json = json.loads(job["metadata"].get("annotations", {}).get("podtriage.io/verdict", "{}"))
+    return written
 
 
 class Story:
@@ -69,9 +77,12 @@ class Story:
     def follow(self) -> bool:
         """Tell what is new, and return whether every Job has ended."""
         for pod in self._ns.pods():
+            name = pod["metadata"]["labels"]["batch.kubernetes.io/job-name"]
             if stuck := condition(pod, "podtriage.io/Diagnosed"):
-                self._tell(pod["metadata"]["labels"]["batch.kubernetes.io/job-name"], "stuck", stuck["reason"])
-        if self.was_stuck("late-secret") and ("late-secret", "fixed") not in self._told:
+                self._tell(name, "stuck", stuck["reason"])
+            if condition(pod, "podtriage.io/Warned"):
+                self._tell(name, "warned", "FailJob will follow unless it recovers")
+        if self.was_warned("late-secret") and ("late-secret", "fixed") not in self._told:
             self._ns.create(workloads.secret(LATE_SECRET))
             self._tell("late-secret", "fixed", "its Secret arrives")
         jobs = self._ns.list("Job")
@@ -83,8 +94,8 @@ class Story:
                 self._tell(name, "Failed", f"{ended}, by rule {verdict(job).get('rule', '(none)')}")
         return all(map(outcome, jobs))
 
-    def was_stuck(self, name: str) -> bool:
-        return (name, "stuck") in self._told
+    def was_warned(self, name: str) -> bool:
+        return (name, "warned") in self._told
 
     def _tell(self, name: str, turn: str, detail: str) -> None:
         if (name, turn) not in self._told:
@@ -92,29 +103,32 @@ class Story:
             print(f"{time.monotonic() - self._began:4.0f}s  {name:<12} {turn:<9} {detail}", flush=True)
 
 
-def show_verdicts(ns: Namespace) -> None:
-    print("\nThe verdicts, kept on the failed Jobs:")
-    for case in CASES:
-        recorded = verdict(ns.get("Job", case.name))
-        for label, key in (("why", "evidence"), ("fix", "fix")):
-            if recorded.get(key):
-                lead = f"  {case.name if label == 'why' else '':<12}{label}: "
-                print(textwrap.fill(recorded[key], WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead)))
+def show_report(ns: Namespace) -> None:
+    command = [str(TRIAGE), "report", "-n", ns.name, "--since", "5m"]
+    print(f"\n$ triage {' '.join(command[1:])}", flush=True)
+    subprocess.run(command, check=True)
+
+
+def recorded(ns: Namespace) -> dict[str, tuple[str, str]]:
+    """The outcome and state of each Job that has a record."""
+    specs = (each["spec"] for each in ns.list("TriageRecord"))
+    return {spec["workload"].removeprefix("job/"): (spec["outcome"], spec["state"]) for spec in specs}
 
 
 def surprises(ns: Namespace, story: Story) -> list[str]:
-    found = [] if story.was_stuck("late-secret") else ["late-secret was never diagnosed"]
+    found = [] if story.was_warned("late-secret") else ["late-secret was never warned"]
     for case in CASES:
         job = ns.get("Job", case.name)
         if outcome(job) != case.expected:
             found.append(f"{case.name} should be {case.expected}, but is {outcome(job) or 'unfinished'}")
         elif verdict(job).get("cause", "Complete") != case.expected:
             found.append(f"{case.name} has the wrong verdict: {verdict(job)}")
-    return found
+    return found if recorded(ns) == RECORDS else [*found, f"the records should be {RECORDS}, but are {recorded(ns)}"]
 
 
 def main() -> int:
     cluster = Cluster.current()
+    install_output_crds(cluster.api)
     ns = Namespace.fresh(cluster.api, "demo")
     with tempfile.TemporaryDirectory() as folder:
         controller = Controller(Path(folder), cluster.kubeconfig, [f"--namespace={ns.name}"])
@@ -127,9 +141,10 @@ def main() -> int:
                 ns.create(case.job)
             with suppress(WaitTimeoutError):  # reported below, Job by Job
                 ns.wait_for("every Job to end", story.follow, TIME_LIMIT)
+                ns.wait_for("the records", lambda: recorded(ns) == RECORDS, 10)
         finally:
             controller.stop()
-        show_verdicts(ns)
+        show_report(ns)
         if problems := surprises(ns, story):
             print(ns.describe(), controller.output(), "The demo went wrong:", *problems, sep="\n", file=sys.stderr)
         return 1 if problems else 0

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from triage.notices.alert_labels import label_name
-from triage.notices.options import NoticeOptions
-from triage.notices.urls import UrlError, alerts_url, url_in_file
+from triage.notices.outside.alert_labels import label_name
+from triage.notices.outside.options import NoticeOptions
+from triage.notices.outside.urls import UrlError, alerts_url, url_in_file
 from triage.policy.reading.labels import LABEL_KEY
 from triage.text import quoted
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
-from triage.notices.options import NoticeOptions
+from triage.notices.outside.options import NoticeOptions
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
 from triage.workloads import NO_KINDS, WorkloadKinds
 

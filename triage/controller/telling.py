@@ -12,11 +12,11 @@ from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
 from triage.kube.reader import Reader
-from triage.notices.destinations import Destinations
 from triage.notices.episodes import Episodes
 from triage.notices.event_sink import EventSink
 from triage.notices.messenger import Messenger
 from triage.notices.notifier import Notifier
+from triage.notices.outside.destinations import Destinations
 from triage.notices.records.requests import RecordRequests
 from triage.notices.stuck_pods import StuckPods
 from triage.notices.telemetry_sink import TelemetrySink

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
-from triage.notices.message import Message
 from triage.notices.notice import Result, notice_name
+from triage.notices.outside.message import Message
 from triage.notices.records.episode import Episode
 from triage.objects import Object
 from triage.objects.record import RecordSpec, Told

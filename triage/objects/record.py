@@ -100,13 +100,12 @@ class RecordSpec(Wire, frozen=True):
 
     def resource_seconds(self, start: datetime, end: datetime) -> dict[str, float]:
         """What the workload held between two times. What has been counted is taken to be spread evenly."""
-        counted_at, until = self.counted_at or self.since, self.until or end
-        counted_until = min(counted_at, until)
+        counted_at = self.counted_at or self.since
+        counted_until = min(counted_at, self.until or counted_at)
         counted_for = (counted_until - self.since).total_seconds()
         part = _overlap(self.since, counted_until, start, end) / counted_for if counted_for > 0 else 0
-        holding, seconds = self.holding if self.counted_at else self.held, _overlap(counted_at, until, start, end)
-        names = {**self.held_seconds, **holding}
-        return {name: self.held_seconds.get(name, 0) * part + holding.get(name, 0) * seconds for name in names}
+        seconds, names = _overlap(counted_at, self.until or end, start, end), {**self.held_seconds, **self.holding}
+        return {name: self.held_seconds.get(name, 0) * part + self.holding.get(name, 0) * seconds for name in names}
 
 
 class Record(Object, frozen=True):

@@ -31,7 +31,7 @@ class Episode(NamedTuple):
     namespace: str
     record: str
     spec: RecordSpec
-    gpus: float  # the most that it held at one time
+    gpus: float  # those that it holds if it is stuck, and otherwise the most that it held at one time
     gpu_seconds: float  # This and the next are estimates, and lie within the period.
     cpu_seconds: float
 
@@ -78,7 +78,8 @@ def in_period(record: Record, period: Period) -> list[Episode] | list[Unnamed]:
     spec = _cleaned(spec, since)
     seconds, metadata = spec.resource_seconds(*period), record.metadata
     names = _name(metadata.namespace), _name(metadata.name)
-    return [Episode(*names, spec, gpus_in(spec.held), gpus_in(seconds), seconds.get("cpu", 0.0))]
+    gpus = gpus_in(spec.holding if spec.state == RecordState.STUCK else spec.held)
+    return [Episode(*names, spec, gpus, gpus_in(seconds), seconds.get("cpu", 0.0))]
 
 
 def _unnamed(record: Record) -> Iterator[Unnamed]:
@@ -107,7 +108,7 @@ def _cleaned(spec: RecordSpec, since: datetime) -> RecordSpec:
         since=since,
         labels={_name(key): _name(value) for key, value in spec.labels.items()},
         nodes=tuple(map(_name, spec.nodes)),
-        held=_amounts(spec.held),
+        **{field: _amounts(getattr(spec, field)) for field in ("held", "held_seconds", "holding")},
         notices=tuple(
             Told(each.time, _name(each.result), _name(each.rule), _message(each.note)) for each in spec.notices
         ),

@@ -13,7 +13,7 @@ from tests.unit.simulation import builders as b
 from tests.unit.simulation.kinds import JOB_SET, RECORD
 from tests.unit.simulation.requests import asking, writing
 from tests.unit.simulation.world import simulated
-from triage.notices.options import NoticeOptions
+from triage.notices.outside.options import NoticeOptions
 from triage.objects import convert
 from triage.objects.record import RecordSpec
 

@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from testcluster.waiting import wait_for
-from triage.notices.destinations import Destinations
-from triage.notices.message import Message
 from triage.notices.notice import Result
-from triage.notices.options import NoticeOptions
-from triage.notices.summary import Summary
+from triage.notices.outside.destinations import Destinations
+from triage.notices.outside.message import Message
+from triage.notices.outside.options import NoticeOptions
+from triage.notices.outside.summary import Summary
 from triage.telemetry.metrics import Health, Metrics
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

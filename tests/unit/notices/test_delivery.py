@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from tests.unit.notices.messages import NOON, counted, message, new_metrics
 from tests.unit.simulation.clock import paused_loop
-from triage.notices import backlog
-from triage.notices.delivery import BURST, Delivery
 from triage.notices.notice import Result
-from triage.notices.sender import DURING_A_ROTATION, DURING_AN_OUTAGE, Failure
+from triage.notices.outside import backlog
+from triage.notices.outside.delivery import BURST, Delivery
+from triage.notices.outside.sender import DURING_A_ROTATION, DURING_AN_OUTAGE, Failure
 
 
 class Destination:

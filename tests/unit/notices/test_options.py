@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from triage.cli.main import main
 from triage.cli.notice_options import with_notice_options
-from triage.notices.urls import url_in_file
+from triage.notices.outside.urls import url_in_file
 
 URL = "https://chat.example.com/s3cret"
 

@@ -12,8 +12,8 @@ from structlog.testing import capture_logs
 from testcluster import linux
 from testcluster.receiver import Answer, receiving
 from tests.unit.notices.messages import HOSTILE, counted, message, running, until
-from triage.notices import posting
-from triage.notices.sender import DURING_A_ROTATION, Failure
+from triage.notices.outside import posting
+from triage.notices.outside.sender import DURING_A_ROTATION, Failure
 
 SECRET = "/hooks/s3cret?token=s3cret%3D"
 
@@ -125,9 +125,9 @@ async def test_a_destination_that_hangs_delays_no_other(receiver, url_file):
 def test_with_no_destination_nothing_waits_and_no_sender_is_imported():
     code = """if True:
         import asyncio, sys
-        from triage.notices.destinations import Destinations, NoticeOptions
+        from triage.notices.outside.destinations import Destinations, NoticeOptions
         nowhere = Destinations(NoticeOptions(), None)
         asyncio.run(nowhere.run()), asyncio.run(nowhere.flush()), print(*sys.modules)
     """
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"triage.notices.delivery", "triage.notices.posting"} & set(modules)
+    assert not {"triage.notices.outside.delivery", "triage.notices.outside.posting"} & set(modules)

@@ -7,11 +7,11 @@ from markdown_it import MarkdownIt
 
 from tests.chart import manual
 from tests.unit.notices.messages import HOSTILE, NOON, live_markup, message, summary_of
-from triage.notices.alert_labels import OWN_LABELS
-from triage.notices.alertmanager import LIFETIME, alert_for
 from triage.notices.notice import Result
-from triage.notices.webhook import body_for
-from triage.notices.wording import message_lines, summary_lines
+from triage.notices.outside.alert_labels import OWN_LABELS
+from triage.notices.outside.alertmanager import LIFETIME, alert_for
+from triage.notices.outside.webhook import body_for
+from triage.notices.outside.wording import message_lines, summary_lines
 
 PIECES = [*"<>@`*_~[]()!#&;:\\|\n\r\t -=\x00\u202e\ud800", "channel", "&#64;", "&commat;", "](", "http://a.b", "```"]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)

@@ -28,7 +28,7 @@ def wrapped(namespace, spec):
 
 
 def record(name="train", outcome="Ended", state="Over", since="3h", time="2h", until="1h", namespace="ml", **fields):
-    """The three times say how long ago. One that is stuck has no `until`."""
+    """The three times say how long ago. One that is stuck has no `until`. It holds the same throughout."""
     spec = {
         "workload": f"job/{name}",
         "outcome": outcome,
@@ -41,7 +41,8 @@ def record(name="train", outcome="Ended", state="Over", since="3h", time="2h", u
         "fix": "Create Secret ml/wandb.",
         "held": {GPU: 8, "cpu": 0.5},
     }
-    return wrapped(namespace, spec | ({} if state == "Stuck" else {"until": ago(until)}) | fields)
+    spec |= ({} if state == "Stuck" else {"until": ago(until)}) | fields
+    return wrapped(namespace, {"holding": spec["held"]} | spec)
 
 
 def left_out(day="2026-03-08", namespace="ml", **fields):

@@ -1,10 +1,12 @@
 import random
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 from tests.unit.report.records import GPU, NOW, ago, left_out, record, summed
+from triage.objects import convert
+from triage.objects.record import Record
 from triage.report.timeline import MOST_BUCKETS
 
 HOUR = 3600
@@ -97,6 +99,16 @@ def test_a_day_that_was_left_out_counts_whole_if_it_touches_the_period(day, sinc
 )
 def test_buckets_suit_the_period_and_what_happened_in_it(since, busy_for, episodes, step):
     assert summed([record(since=busy_for, time=0, until=0)] * episodes, since).timeline.step == step
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "hours"), [("5h", 0, 3 * 2 + 2 * 1), ("150m", 0, 0.5 * 2 + 2 * 1), ("5h", "4h", 2), ("1h", 0, 1)]
+)
+def test_what_was_counted_is_spread_evenly_and_what_is_held_now_counts_from_then_on(since, until, hours):
+    counted = {"heldSeconds": {GPU: 6 * 3600}, "countedAt": ago("2h"), "holding": {GPU: 1}}
+    spec = convert(record(state="Stuck", since="5h", **counted), Record).spec
+
+    assert spec.resource_seconds(*(datetime.fromisoformat(ago(each)) for each in (since, until))) == {GPU: hours * 3600}
 
 
 def random_record(chance, length):

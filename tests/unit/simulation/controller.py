@@ -21,7 +21,7 @@ from triage.controller.settings import Settings
 from triage.kube.client import Client
 from triage.kube.configuration import Configuration
 from triage.kube.credentials import Access, Credentials
-from triage.notices.destinations import Destinations
+from triage.notices.outside.destinations import Destinations
 from triage.policy.library import Library
 
 OWN_NAMESPACE = "pod-triage"

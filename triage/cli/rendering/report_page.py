@@ -42,7 +42,7 @@ _TERMS = {
     "under the most that happened to it.",
     "Namespace": "A team's or a project's part of the cluster.",
     "Recovered": "The fault went away, and the workload carried on.",
-    "GPU-h, CPU-h": "GPU-hours and CPU-hours, which are estimates: the most that a workload's stuck parts had reserved "
+    "GPU-h, CPU-h": "GPU-hours and CPU-hours, which are estimates: what a workload's stuck parts had reserved "
     "on machines, times how long it was stuck within the period. They are not measured use.",
     "Not covered": "Workloads that no rule acted on or would have, and records that have expired, by default after "
     "14 days.",

@@ -45,7 +45,7 @@ class Episode:
             for each in shares
         )
         if not spec.counted_at:
-            spec = replace(spec, since=min([spec.since, *(each.since for each in shares)]), held={})
+            spec = replace(spec, since=min([spec.since, *(each.since for each in shares)]))
         self.stuck, self.stuck_pods = len(shares), sum(each.is_pod for each in shares)
         self.spec = replace(spec, nodes=first_names((*spec.nodes, *filter(None, (each.node for each in shares)))))
         self._count(total(*(dict(each.resources) for each in shares)), now, total(*uncounted))

@@ -4,10 +4,10 @@ import shlex
 from collections import Counter
 from datetime import UTC, datetime
 
-from triage.notices.chat_text import code, prose
-from triage.notices.message import Message
 from triage.notices.notice import Result
-from triage.notices.summary import Summary
+from triage.notices.outside.chat_text import code, prose
+from triage.notices.outside.message import Message
+from triage.notices.outside.summary import Summary
 from triage.plurals import count
 from triage.policy.model import Action
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from triage.notices.alert_labels import label_name
-from triage.notices.chat_text import inert, prose
-from triage.notices.message import Message
 from triage.notices.notice import Result
-from triage.notices.posting import Poster
-from triage.notices.sender import Failure
-from triage.notices.summary import Summary
-from triage.notices.urls import alerts_url
-from triage.notices.wording import explain_command, message_lines, report_command, summary_lines, timestamp
+from triage.notices.outside.alert_labels import label_name
+from triage.notices.outside.chat_text import inert, prose
+from triage.notices.outside.message import Message
+from triage.notices.outside.posting import Poster
+from triage.notices.outside.sender import Failure
+from triage.notices.outside.summary import Summary
+from triage.notices.outside.urls import alerts_url
+from triage.notices.outside.wording import explain_command, message_lines, report_command, summary_lines, timestamp
 from triage.recent import Recent
 
 # An alert that ends before its group's next turn is told to nobody. This is well over the usual group_interval of five

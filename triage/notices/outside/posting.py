@@ -6,7 +6,7 @@ from functools import cached_property
 
 import aiohttp
 
-from triage.notices.sender import DURING_A_ROTATION, Failure
+from triage.notices.outside.sender import DURING_A_ROTATION, Failure
 
 TIMEOUT_SECONDS = 10.0
 _LONGEST_RETRY_AFTER = 600.0

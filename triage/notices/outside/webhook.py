@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from triage.notices.message import Message
-from triage.notices.posting import Poster
-from triage.notices.sender import Failure
-from triage.notices.summary import Summary
-from triage.notices.urls import UrlError, url_in_file
-from triage.notices.wording import explain_command, message_lines, report_command, summary_lines, timestamp
+from triage.notices.outside.message import Message
+from triage.notices.outside.posting import Poster
+from triage.notices.outside.sender import Failure
+from triage.notices.outside.summary import Summary
+from triage.notices.outside.urls import UrlError, url_in_file
+from triage.notices.outside.wording import explain_command, message_lines, report_command, summary_lines, timestamp
 from triage.text import printable
 
 _GOOGLE_CHAT = "chat.googleapis.com"  # it refuses a body with any key that it does not know

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from triage.notices.message import Message
-from triage.notices.summary import Summary
+from triage.notices.outside.message import Message
+from triage.notices.outside.summary import Summary
 
 SINGLES = 5  # in a stream's first window
 FIRST_WINDOW = 30.0  # seconds; it doubles while the storm lasts

@@ -4,12 +4,12 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from triage.notices.message import Message
-from triage.notices.options import NoticeOptions
+from triage.notices.outside.message import Message
+from triage.notices.outside.options import NoticeOptions
 from triage.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
-    from triage.notices.delivery import Delivery
+    from triage.notices.outside.delivery import Delivery
 
 
 class Destinations:
@@ -37,9 +37,9 @@ class Destinations:
 
 def _deliveries(options: NoticeOptions, metrics: Metrics) -> "list[Delivery]":
     """The imports are here so that a controller with no destination does not pay for them."""
-    from triage.notices.alertmanager import Alertmanager
-    from triage.notices.delivery import Delivery
-    from triage.notices.webhook import Webhook
+    from triage.notices.outside.alertmanager import Alertmanager
+    from triage.notices.outside.delivery import Delivery
+    from triage.notices.outside.webhook import Webhook
 
     urls = enumerate(options.alertmanager_urls, 1)
     deliveries = [Delivery(f"alertmanager-{number}", Alertmanager(url), metrics) for number, url in urls]

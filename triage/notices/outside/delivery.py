@@ -7,10 +7,10 @@ import time
 import structlog
 
 from triage.kube.pacing import backoff
-from triage.notices.backlog import Backlog
-from triage.notices.message import Message
-from triage.notices.sender import Failure, Sender
-from triage.notices.summary import Summary
+from triage.notices.outside.backlog import Backlog
+from triage.notices.outside.message import Message
+from triage.notices.outside.sender import Failure, Sender
+from triage.notices.outside.summary import Summary
 from triage.telemetry.metrics import Metrics
 
 BURST = 10  # requests that a paced destination gets with no wait, which one stream's single messages cannot use up

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from triage.notices.summary import Summary
+from triage.notices.outside.summary import Summary
 
 # These say for how many seconds after it was queued a message is still tried.
 DURING_AN_OUTAGE = 6 * 3600.0

@@ -3,8 +3,8 @@
 import hashlib
 from collections import Counter
 
-from triage.notices.message import Message
 from triage.notices.notice import Result
+from triage.notices.outside.message import Message
 
 MOST_NAMES = 10
 

@@ -122,6 +122,7 @@ class Policy:
     paused: bool = False  # holds every ending in the policy's scope
     source: str = field(default="", compare=False)  # the file or resource that it came from
     line: int = field(default=0, compare=False)
+    copy: str = field(default="", compare=False, repr=False)  # as YAML, for the namespaces that it applies to
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Operators' jobs, such as a RayJob. Each kind is data, and only the kinds that the cluster has enabled are known."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from msgspec import defstruct
@@ -37,6 +37,7 @@ class WorkloadKind(ApiKind):
     replaces_pods: bool = False
     end: Mapping[str, Any] | None = None  # a merge patch; without one, the job is ended through what it owns
     suspend: Mapping[str, Any] | None = None
+    copy: str = field(default="", compare=False, repr=False)  # its definition as YAML
 
     def passes_through(self, reference: OwnerReference) -> bool:
         return reference.is_a(Job) or any(each.is_kind_of(reference) for each in self.via)
@@ -90,6 +91,13 @@ class WorkloadKinds:
 
     def type_of(self, reference: OwnerReference) -> type[OperatorJob] | None:
         return self._types.get((reference.api_version, reference.kind))
+
+    def beside(self, others: Iterable[WorkloadKind]) -> "WorkloadKinds":
+        """These kinds, which keep their classes, and those of the others that they do not define."""
+        both = WorkloadKinds(others)
+        both._types |= self._types
+        both.all = [type_.DEFINITION for type_ in both._types.values()]
+        return both
 
     def nearest(self, controllers: Sequence[OwnerReference]) -> OwnerReference | None:
         """The first job of an enabled kind in a chain, unless something that the kind does not make lies below it."""

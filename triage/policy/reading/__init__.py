@@ -3,6 +3,7 @@
 `fields` has typed fields that can read any YAML format. `labels`, `rules` and `policies` use them to define the format
 of policies. `file_search` lists the files, `files` opens them, and `documents` reads their content.
 `workload_kinds` has the format of operators' kinds, and `yaml_files` opens their files and those of test cases.
+`copies` writes what was read as YAML again, for the controller to publish.
 """
 
 from triage.policy.reading.documents import read_resource, read_text

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from triage.policy.model import Loaded, Policy, Problem
+from triage.policy.reading.copies import copy_of
 from triage.policy.reading.fields import Choice, FixedMap, Ignored, ListOf, Place
 from triage.policy.reading.labels import DNS_LABEL
 from triage.policy.reading.last_applied import spec_as_written
@@ -108,7 +109,10 @@ def _policy(node: Node, place: Place, folder: str | None) -> Policy | None:
         place.key("metadata").key("namespace").error(named.line, message)
     if policy is None or len(place.problems) > before:
         return None
-    return replace(policy, namespace=policy.namespace or folder, source=place.problems.source)
+    namespace = policy.namespace or folder
+    # Teams get to see the copy, and a selector can name other teams' namespaces.
+    copy = copy_of(node, {"name": policy.name} | ({"namespace": namespace} if namespace else {}), ["namespaceSelector"])
+    return replace(policy, namespace=namespace, source=place.problems.source, copy=copy)
 
 
 def _kind(node: Node, place: Place) -> str | None:

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from triage.policy.model import API_VERSION, Loaded
+from triage.policy.reading.copies import copy_of
 from triage.policy.reading.fields import Choice, Constraint, Field, FixedMap, Flag, Ignored, ListOf, Place, Text
 from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY
 from triage.policy.reading.problems import Problems
@@ -139,7 +141,8 @@ _DOCUMENT = FixedMap(
 def kinds_in(documents: Sequence[Node], problems: Problems) -> Loaded:
     kinds: dict[tuple[str, str], WorkloadKind] = {}
     for document in documents:
-        kind = _DOCUMENT.read(document, Place(problems))
+        read = _DOCUMENT.read(document, Place(problems))
+        kind = read and replace(read, copy=copy_of(document, {}))
         if kind and kinds.setdefault((kind.api_version, kind.kind), kind) is not kind:
             problems.add(document.line, f"{kind.kind} of {kind.api_version} is defined twice")
     if problems:

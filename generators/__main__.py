@@ -6,6 +6,7 @@ from generators.causes_page import page
 from generators.chart_kinds import chart_kinds
 from generators.policy_schemas import schema_files
 from generators.record_crd import record_files
+from generators.scope_crd import scope_files
 
 ROOT = Path(__file__).parents[1]
 
@@ -15,6 +16,7 @@ def generated_files() -> dict[Path, str]:
     return {
         **schema_files(),
         **record_files(),
+        **scope_files(),
         Path("docs/causes.md"): page(),
         Path("charts/pod-triage/files/workload-kinds.json"): chart_kinds(),
     }

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar, cast
 from urllib.parse import quote
 
 from triage.objects import CronJob, Event, Job, Node, Object, Pod, VolumeClaim
+from triage.objects.published_scope import PublishedScope
 from triage.objects.record import Record
 from triage.policy.model import API_VERSION
 from triage.workloads import KINDS, RESOURCE_CLAIM, STORAGE_CLASS, OperatorJob
@@ -68,3 +69,4 @@ LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", dict[str, Any])
 POLICIES = Resource(API_VERSION, "TriagePolicy", "triagepolicies", dict[str, Any])
 CLUSTER_POLICIES = Resource(API_VERSION, "ClusterTriagePolicy", "clustertriagepolicies", dict[str, Any])
 RECORDS = Resource(Record.API_VERSION, Record.KIND, "triagerecords", Record)
+SCOPES = Resource(PublishedScope.API_VERSION, PublishedScope.KIND, "triagescopes", PublishedScope)

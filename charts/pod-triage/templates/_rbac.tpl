@@ -14,6 +14,7 @@
 - {apiGroups: [podtriage.io], resources: [triagepolicies], verbs: [list, watch]}
 - {apiGroups: [podtriage.io], resources: [triagepolicies/status], verbs: [patch]}
 - {apiGroups: [podtriage.io], resources: [triagerecords], verbs: [get, list, create, update, delete]}
+- {apiGroups: [podtriage.io], resources: [triagescopes], verbs: [create, patch]}
 {{- range .Values.readableOwners }}
 {{- $parts := splitList "." . }}
 - {apiGroups: [{{ rest $parts | join "." | quote }}], resources: [{{ first $parts | quote }}], verbs: [get]}

@@ -13,6 +13,6 @@ kind: ClusterRole
 {{ include "pod-triage.metadata" (dict "root" . "namespace" "" "suffix" "-view" "labels" (dict (print $to "view") "true")) }}
 rules:
   - apiGroups: [podtriage.io]
-    resources: [triagepolicies, triagerecords]
+    resources: [triagepolicies, triagerecords, triagescopes]
     verbs: [get, list, watch]
 {{- end }}

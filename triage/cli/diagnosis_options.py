@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from triage.cli.durations import duration_type
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
@@ -29,3 +30,9 @@ def with_diagnosis_options(command: Callable[..., None]) -> Callable[..., None]:
         command(diagnosis_options=DiagnosisOptions(stalled_after, fixed_nodes), **options)
 
     return with_options
+
+
+def given_options(options: DiagnosisOptions) -> dict[str, Any]:
+    """Those that the user gave, even with the default's value."""
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in options._asdict().items() if source(name) is not ParameterSource.DEFAULT}

@@ -7,24 +7,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from triage.cli.diagnosis_options import with_diagnosis_options
+from triage.cli.diagnosis_options import given_options, with_diagnosis_options
 from triage.cli.main import OUT_OF_MEMORY
 from triage.cli.rendering.as_json import as_json
-from triage.cli.rendering.detail import detail
+from triage.cli.rendering.detail import detail, gone_detail
 from triage.cli.rendering.overview import overview
 from triage.cli.rendering.terminal import progress, remark, show
 from triage.cli.workload_kinds import with_workload_kinds
 from triage.diagnosis.options import DiagnosisOptions
 from triage.explain.caveats import caveats
 from triage.explain.contents import Contents
+from triage.explain.controller_scopes import controller_scopes
 from triage.explain.dump_folders import read_folder
 from triage.explain.dump_kinds import kinds_in
 from triage.explain.dumps import DumpError, read_dump
-from triage.explain.explainer import Explainer
-from triage.explain.policies import library_of
-from triage.explain.targets import Selection, UnknownTypeError, parse_arguments, parse_selector
-from triage.policy.model import Loaded
+from triage.explain.earlier_episodes import earlier_episodes
+from triage.explain.entries import Entry
+from triage.explain.explainer import Explainer, explainer_for
+from triage.explain.gone_workloads import Gone, gone_workloads
+from triage.explain.in_force import Flags
+from triage.explain.storing import enable_kinds
+from triage.explain.targets import Named, Selection, UnknownTypeError, parse_arguments, parse_selector
 from triage.policy.reading import read_paths
 from triage.text import printable
 from triage.workloads import WorkloadKinds
@@ -113,30 +118,49 @@ def explain(
     if errors := [str(error) for loaded in policy_files for error in loaded.errors]:
         click.echo("\n".join(errors), err=True)
         raise click.exceptions.Exit(1)
+    given = Flags(policy_files, workload_kinds, given_options(diagnosis_options), now)
     if files:
         contents = _from_dumps(files, workload_kinds)
-        selection = _found_in(contents, selection)
-        explainer = Explainer(contents, library_of(policy_files, contents), now or datetime.now(UTC), diagnosis_options)
+        scopes = controller_scopes(contents, now or datetime.now(UTC))
+        enable_kinds(given.kinds_with(scopes), contents)
+        selection, explainer = _found_in(contents, selection), explainer_for(contents, scopes, given)
     else:
-        explainer, selection = _from_cluster(
-            kubeconfig, context, selection, policy_files, workload_kinds, diagnosis_options, now
-        )
+        explainer, selection = _from_cluster(kubeconfig, context, selection, given)
 
     flags = [word for pair in (("--kubeconfig", kubeconfig), ("--context", context)) if pair[1] for word in pair]
     kubectl = shlex.join(["kubectl", *filter(None, flags)])
-    members, named = explainer.selected(selection), selection.among(explainer.inventory) if selection.named else []
-    explained = [explainer.explained(each) for each in named] or [explainer.entries(members)]
+    members, named = explainer.selected(selection), _named(selection, explainer.inventory)
+    explained = [_explained(each, explainer) for each in named] or [explainer.entries(members)]
     entries = [entry for some in explained for entry in some]
     if output == "json":
         click.echo(as_json(entries, kubectl))
     elif named:
-        pages = (detail(*pair, explainer, kubectl, verbose) for pair in zip(named, explained, strict=True))
+        pages = (
+            gone_detail(each, explainer) if isinstance(each, Gone) else detail(each, some, explainer, kubectl, verbose)
+            for each, some in zip(named, explained, strict=True)
+        )
         show(["\n\n".join("\n".join(page) for page in pages)])
     else:
         show(overview(members, entries, explainer, selection, kubectl, verbose))
     unknowns = caveats(explainer, members, entries, live=not files, has_rules=bool(rules), named=selection.named)
-    for text in dict.fromkeys([*explainer.inventory.gaps, *unknowns]):
+    lacks_records = [explainer.inventory.why_no_records for each in named if isinstance(each, Gone)]
+    for text in filter(None, dict.fromkeys([*explainer.inventory.gaps, *lacks_records, *unknowns])):
         remark(text)
+
+
+def _named(selection: Selection, contents: Contents) -> list[Named | Gone]:
+    found: list[Named | Gone] = []
+    for target in selection.targets if selection.named else ():
+        found += target.among(contents, selection.namespace) or gone_workloads(target, selection.namespace, contents)
+    return found
+
+
+def _explained(workload: Named | Gone, explainer: Explainer) -> list[Entry]:
+    if isinstance(workload, Gone):
+        return workload.entries
+    entries = explainer.explained(workload)
+    earlier = earlier_episodes(workload, entries, explainer.inventory).own
+    return [replace(entry, earlier=earlier) for entry in entries]
 
 
 def _from_dumps(files: Sequence[str], kinds: WorkloadKinds) -> Contents:
@@ -161,20 +185,15 @@ def _found_in(inventory: Contents, selection: Selection) -> Selection:
     except UnknownTypeError as error:
         raise click.UsageError(f"in this dump, {error}") from None
     for target in selection.targets:
-        if target.name and not target.among(inventory, selection.namespace):
-            place = f" in namespace {selection.namespace}" if selection.namespace else ""
+        where = selection.namespace
+        if target.name and not (target.among(inventory, where) or gone_workloads(target, where, inventory)):
+            place = f" in namespace {where}" if where else ""
             raise click.ClickException(printable(f"the dump has no {target.kind.kind} {target.name}{place}"))
     return selection
 
 
 def _from_cluster(
-    kubeconfig: str | None,
-    context: str | None,
-    selection: Selection,
-    files: list[Loaded],
-    kinds: WorkloadKinds,
-    options: DiagnosisOptions,
-    now: datetime | None,
+    kubeconfig: str | None, context: str | None, selection: Selection, flags: Flags
 ) -> tuple[Explainer, Selection]:
     # The HTTP client takes a third of a second to import, which a dump should not pay.
     import asyncio
@@ -185,8 +204,10 @@ def _from_cluster(
 
     try:
         with progress() as update:
-            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, files, kinds, options, now, update))
+            return asyncio.run(read_cluster(Access(kubeconfig, context), selection, flags, update))
     except UnknownTypeError as error:
         raise click.UsageError(printable(str(error))) from None
     except KubeError as error:
+        for text in filter(None, getattr(error, "__notes__", ())):
+            remark(text)
         raise click.ClickException(printable(str(error))) from None

@@ -7,7 +7,7 @@ from triage.explain.contents import Contents
 from triage.explain.entries import Entry
 from triage.explain.explainer import Explainer
 from triage.explain.manifests import has_only_manifests, manifest_advice, manifests_in
-from triage.explain.policies import needs_labels
+from triage.explain.policy_caveats import policy_caveats
 from triage.explain.targets import Member
 from triage.objects import CronJob, Job, Pod
 from triage.objects.owner import Replicated
@@ -33,13 +33,7 @@ def caveats(
         yield from _missing(explainer.inventory, members, named=named)
     if not live and not explainer.inventory.events and any(map(_may_be_stuck, members)):
         yield "The dump has no events, so faults of volumes, sandboxes and refused pods do not show."
-    if present and live:
-        remedy = " To see what they would do, add --rules with a copy, such as pod-triage's rules/default.yaml."
-        yield "Policy files given to the controller cannot be seen from here." + ("" if has_rules else remedy)
-    elif present and not explainer.library.good:
-        yield "No policy was given; add --rules to see which rule would do what."
-    if any(plan.snapshot.namespace_labels is None for plan in present):
-        yield from _left_out(explainer, live=live)
+    yield from policy_caveats(explainer, present, live=live, has_rules=has_rules)
     for plan in present:
         scope = explainer.scope(plan.snapshot)
         yield from _assumptions(plan, scope, live=live)
@@ -100,12 +94,6 @@ def _contents(inventory: Contents) -> str:
     if not names:
         return f"The dump has no workloads.{' Give policy files with --rules, not -f.' if inventory.policies else ''}"
     return f"Nothing in the dump was selected. Its workloads' namespaces are: {listed(names, 10)}."
-
-
-def _left_out(explainer: Explainer, *, live: bool) -> Iterator[str]:
-    remedy = "Ask for the right to read Namespaces" if live else "Dump pods,jobs,events,namespaces"
-    for policy in filter(needs_labels, explainer.library.policies(None)):
-        yield f"Policy {policy.name} is left out where the namespace's labels cannot be seen. {remedy} to include it."
 
 
 def _may_be_stuck(member: Member) -> bool:

@@ -1,43 +1,38 @@
 """Reads from a cluster what it takes to explain some workloads, with no more than a user's read rights."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from triage.diagnosis.options import DiagnosisOptions
-from triage.explain.cluster_lists import Lister, no_such, stands_alone
+from triage.explain.cluster_lists import DISCOVERY_GOOD_FOR, Lister, MissingError, no_such, stands_alone
 from triage.explain.cluster_owners import OwnerReader
-from triage.explain.explainer import Explainer
+from triage.explain.controller_scopes import ControllerScope, controller_scopes
+from triage.explain.explainer import Explainer, explainer_for
 from triage.explain.finished_workloads import failure_of
-from triage.explain.policies import library_of
+from triage.explain.gone_workloads import gone_workloads
+from triage.explain.in_force import Flags
 from triage.explain.remarks import is_running_unready
 from triage.explain.targets import Selection, Target, UnknownTypeError
 from triage.kube import resources
 from triage.kube.client import Client
 from triage.kube.credentials import Access
+from triage.kube.errors import ApiError, KubeError
 from triage.kube.reader import Reader, resource_for
-from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS
+from triage.kube.resources import EVENTS, JOBS, KNOWN, NAMESPACES, PODS, RECORDS, SCOPES
 from triage.objects import CronJob, Job, Object, Pod
 from triage.objects.owner import Replicated
 from triage.plan import looks_healthy
 from triage.plurals import listed
-from triage.policy.model import Loaded
-from triage.workloads import TYPED_KINDS, JobGroup, Read, WorkloadKinds, read_of_pods, volume_look_ups
+from triage.workloads import TYPED_KINDS, JobGroup, Read, read_of_pods, volume_look_ups
 from triage.workloads.kind_names import KNOWN_NAMES
 
 _READS_AT_ONCE = 8
 
 
 async def read_cluster(
-    access: Access,
-    selection: Selection,
-    files: list[Loaded],
-    kinds: WorkloadKinds,
-    options: DiagnosisOptions,
-    now: datetime | None,
-    progress: Callable[[str], None],
+    access: Access, selection: Selection, flags: Flags, progress: Callable[[str], None]
 ) -> tuple[Explainer, Selection]:
     """An empty namespace means the context's own, which the returned selection names.
 
@@ -47,14 +42,16 @@ async def read_cluster(
         if selection.namespace == "":
             selection = replace(selection, namespace=client.default_namespace)
         selection = await _resolved(selection, client)
-        reader = _ClusterReader(Lister(client, selection.namespace, kinds, progress))
-        for target in selection.targets if selection.named else ():
-            await reader.workload(target)
-        if not selection.named:
+        reader = _ClusterReader(Lister(client, selection.namespace, flags.kinds, progress))
+        scopes = await reader.scopes(flags)  # first, since they say which kinds are operators' jobs
+        if selection.named:
+            await reader.named(selection.targets)
+        else:
             await reader.everything(selection)
-        await reader.events(named=selection.named)  # after the pods, so that none is newer than its evidence
-        await reader.policies()
-        explainer = Explainer(reader.inventory, library_of(files, reader.inventory), now or datetime.now(UTC), options)
+            await reader.events(named=False)
+        scope = scopes.get(selection.namespace or "")
+        await reader.policies(are_published=scope is not None and scope.is_complete)
+        explainer = explainer_for(reader.inventory, scopes, flags)
         while reads := explainer.reads(selection):
             await reader.for_plans(reads)
         return explainer, selection
@@ -74,8 +71,36 @@ class _ClusterReader:
     def __init__(self, lister: Lister) -> None:
         self.inventory, self.namespace = lister.inventory, lister.namespace
         self._client, self._reader, self._owners = lister.client, Reader(lister.client), OwnerReader(lister)
-        self._list, self._if_allowed = lister.list, lister.if_allowed
+        self._list, self._list_ours, self._if_allowed = lister.list, lister.list_ours, lister.if_allowed
         self._lacks_other_pods = False  # `everything` listed only the pods that have the labels
+
+    async def scopes(self, flags: Flags) -> dict[str, ControllerScope]:
+        """Whether a controller still runs is judged by the real time, whatever `--now` says."""
+        self.inventory.why_no_scopes = await self._list_ours(SCOPES)
+        scopes = controller_scopes(self.inventory, datetime.now(UTC))
+        self.inventory.workload_kinds = flags.kinds_with(scopes)
+        return scopes
+
+    async def named(self, targets: Sequence[Target]) -> None:
+        """One that cannot be found is an error only if no record or Event tells of it either."""
+        inventory, missing = self.inventory, dict[Target, KubeError]()
+        for target in targets:
+            try:
+                await self._workload(target)
+            except MissingError as error:
+                missing[target] = error
+            except ApiError as error:
+                if error.status != 403 or target.type is not Object or target.among(inventory, self.namespace):
+                    raise
+                missing[target] = error
+                inventory.forbidden.add((target.kind.group_kind, target.name))
+        await self.events(named=True, whole=bool(missing))
+        inventory.why_no_records = await self._list_ours(RECORDS)
+        for target, reason in missing.items():
+            if not gone_workloads(target, self.namespace, inventory):
+                if isinstance(reason, MissingError):
+                    reason.add_note(inventory.why_no_records)
+                raise reason
 
     async def everything(self, selection: Selection) -> None:
         asked = {target.type for target in selection.targets}
@@ -94,7 +119,7 @@ class _ClusterReader:
         if Object in asked or not asked:
             await self._owners.whole_kinds([target.kind for target in selection.targets if target.type is Object])
 
-    async def workload(self, target: Target) -> None:
+    async def _workload(self, target: Target) -> None:
         if target.type is Object:
             await self._owners.named(target)
             return
@@ -125,8 +150,11 @@ class _ClusterReader:
         shared = iter(reads)
         await asyncio.gather(*(read_some(shared) for _ in range(_READS_AT_ONCE)))
 
-    async def events(self, *, named: bool) -> None:
-        """One list: of one object's events if no other has any that matter, or else of the namespace's."""
+    async def events(self, *, named: bool, whole: bool = False) -> None:
+        """One list: of one object's events if no other has any that matter, or else of the namespace's.
+
+        It must follow the pods' list, so that no pod is newer than its evidence.
+        """
         now, inventory = datetime.now(UTC), self.inventory
         pods = inventory.all(Pod).values()
         troubled: list[Object] = [
@@ -135,7 +163,7 @@ class _ClusterReader:
         jobs = inventory.all(Job).values()
         troubled += [job for job in jobs if not job.decided and job.status.active < job.spec.parallelism]
         troubled += [each for each in inventory.owners.values() if isinstance(each, Replicated) and each.lacks_pods]
-        pods_gone = named and any(map(failure_of, jobs))
+        pods_gone = whole or (named and any(map(failure_of, jobs)))
         if troubled or pods_gone:
             unplaced = (each for each in troubled if isinstance(each, Pod) and not each.spec.node_name)
             alone = len(troubled) == 1 and not pods_gone and not any(map(volume_look_ups, unplaced))
@@ -143,9 +171,12 @@ class _ClusterReader:
                 await self._list(EVENTS, fields=f"involvedObject.uid={troubled[0].metadata.uid}" if alone else "")
         inventory.kinds[EVENTS.kind] = ""
 
-    async def policies(self) -> None:
-        for resource in (resources.POLICIES, resources.CLUSTER_POLICIES):
-            if await self._client.discovery.serves(resource):
+    async def policies(self, *, are_published: bool) -> None:
+        """If they are published, a team's own are read only to say which of them are invalid."""
+        for resource in (resources.POLICIES,) if are_published else (resources.POLICIES, resources.CLUSTER_POLICIES):
+            if are_published:
+                await self._list_ours(resource)
+            elif await self._client.discovery.serves(resource, DISCOVERY_GOOD_FOR):
                 async with self._if_allowed(resource):
                     await self._list(resource)
         async with self._if_allowed(NAMESPACES):

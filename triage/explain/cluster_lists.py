@@ -14,6 +14,7 @@ from triage.kube.listing import Query, pages
 from triage.kube.resources import CLUSTER_POLICIES, KNOWN, NAMESPACES, Resource
 from triage.workloads import Inventory, Read, WorkloadKinds
 
+DISCOVERY_GOOD_FOR = 60.0  # seconds, so that all our kinds share one answer
 _WITHOUT = {
     "events": "so faults of volumes, sandboxes and refused pods do not show",
     "pods": "so a workload's other pods are not taken into account",
@@ -27,6 +28,7 @@ class Listed(Contents):
     """What has been read from a cluster. A list of a whole kind also answers later reads of that kind."""
 
     UNREAD = "cannot be read"
+    GONE = "is gone"
     NONE_SEEN = "none was found"
 
     def __init__(self, workload_kinds: WorkloadKinds) -> None:
@@ -43,8 +45,12 @@ def stands_alone(read: Read, inventory: Inventory) -> bool:
     return read.owners_only or inventory.workload_kinds.type_of(read.target) is not None
 
 
-def no_such(kind: str, name: str, namespace: str | None) -> KubeError:
-    return KubeError(f"there is no {kind} {name}" + (f" in namespace {namespace}" if namespace else ""))
+class MissingError(KubeError):
+    """A named object is not there."""
+
+
+def no_such(kind: str, name: str, namespace: str | None) -> MissingError:
+    return MissingError(f"there is no {kind} {name}" + (f" in namespace {namespace}" if namespace else ""))
 
 
 class Lister:
@@ -62,6 +68,17 @@ class Lister:
                 self.store(raw, resource)
             count += len(page)
             self._progress(f"Reading {resource.plural}: {count:,}")
+
+    async def list_ours(self, resource: Resource[Any]) -> str:
+        """List a kind of ours that `explain` can do without. Return why it cannot be read, if it is installed."""
+        if not await self.client.discovery.serves(resource, DISCOVERY_GOOD_FOR):
+            return ""
+        try:
+            await self.list(resource)
+        except ApiError as error:
+            why = "you may not read them" if error.status == 403 else str(error)
+            return f"The {resource.plural} cannot be seen: {why}."
+        return ""
 
     def store(self, raw: msgspec.Raw, resource: Resource[Any]) -> None:
         try:

@@ -3,7 +3,10 @@
 import re
 
 from triage.explain.contents import Contents
+from triage.explain.notice_events import told_by
 from triage.explain.ownership import ownership_in
+from triage.explain.past_episodes import names_in
+from triage.objects.record import Record
 from triage.workloads.kind_names import KNOWN_NAMES, KindNames
 
 _BUILT_IN = (
@@ -27,12 +30,21 @@ _BUILT_IN = (
 
 
 def kinds_in(dump: Contents) -> list[KindNames]:
-    """The built-in kinds, and those that the dump holds or that its owner references name."""
+    """The built-in kinds, and those that the dump holds or that its owner references, records and our Events name."""
     present = dict.fromkeys((each.API_VERSION, each.KIND) for each in ownership_in(dump).owners)
     found = [KindNames(api_version, kind, _plural(kind)) for api_version, kind in present]
     groups_and_kinds = {each.group_kind for each in found}
     built_in = [each for each in _BUILT_IN if each.group_kind in groups_and_kinds]
-    return [*KNOWN_NAMES, *built_in, *found, *_BUILT_IN]
+    return [*KNOWN_NAMES, *built_in, *found, *_BUILT_IN, *_remembered(dump)]
+
+
+def _remembered(dump: Contents) -> list[KindNames]:
+    """An Event gives no group, and a record gives some kinds only in lower case."""
+    specs = [record.spec for record in dump.all(Record).values()]
+    kinds = [(each.api_version, each.kind) for spec in specs for each in (spec.owner, spec.subject) if each]
+    kinds += [("", event.about.kind) for some in dump.events.values() for event in some if told_by(event)]
+    kinds += [("", name.partition("/")[0]) for spec in specs for name in names_in(spec)]
+    return [KindNames(api_version, kind, _plural(kind)) for api_version, kind in dict.fromkeys(kinds) if kind]
 
 
 def _plural(kind: str) -> str:

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.diagnosis.model import Diagnosis
+from triage.explain.past_episodes import PastEpisode
 from triage.objects import Job, Pod
-from triage.objects.owner import Replicated
+from triage.objects.owner import Owner
 from triage.objects.quantity import gpus_in
 from triage.plan import Outcome, Plan, Verdict
 from triage.policy.model import Action, Mode
@@ -16,13 +17,14 @@ from triage.workloads import JobGroup
 
 # The outcomes of a workload that has died, with a verdict and without one.
 ENDED, FAILED = "ended", "failed"
+GONE = "gone"  # it has been deleted, and is not known to have died of the fault
 
 
 class Entry(Struct, frozen=True):
-    subject: Pod | Job | JobGroup | Replicated
+    subject: Pod | Job | JobGroup | Owner
     workload: str  # the top owner, such as cronjob/nightly
     diagnosis: Diagnosis
-    outcome: str  # a plan's, or else ENDED or FAILED
+    outcome: str  # a plan's, or else ENDED, FAILED or GONE
     pod: Pod | None = None  # the pod at fault, if it is still there
     pod_name: str | None = None
     rule: str | None = None
@@ -34,6 +36,8 @@ class Entry(Struct, frozen=True):
     hint: str = ""
     verdict: Verdict | None = None
     plans: Sequence[Plan] = ()  # for a present fault; the first one decides
+    past: PastEpisode | None = None  # where the entry comes from, if the subject is gone
+    earlier: Sequence[PastEpisode] = ()  # of the object that was named, the newest first
 
     @property
     def act_at(self) -> datetime | None:

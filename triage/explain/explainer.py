@@ -1,20 +1,22 @@
 """Everything that there is to say about the objects that were asked for."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import groupby
 
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.explain.contents import Contents
+from triage.explain.controller_scopes import ControllerScope
 from triage.explain.entries import Entry, entry_of
 from triage.explain.finished_workloads import ended_entry, failed_entry
+from triage.explain.in_force import Flags, Published
 from triage.explain.ownership import ownership_in
-from triage.explain.policies import without_label_selectors
+from triage.explain.policies import library_of, without_label_selectors
 from triage.explain.refused_replicas import refusal_entries
 from triage.explain.targets import Member, Named, Selection
 from triage.objects import CronJob, Job, Object, Pod
 from triage.objects.owner import Owner, Replicated
-from triage.plan import DEFAULT_NAMESPACES, Plan, looks_healthy, make_plans
+from triage.plan import Plan, looks_healthy, make_plans
 from triage.policy.library import Library, Scope
 from triage.text import printable
 from triage.workloads import JobGroup, Read, Snapshot, name_of, reads_of_nodes_under, snapshot_of
@@ -30,9 +32,16 @@ def _in_order(workloads: Iterable[Object], contents: Contents) -> list[Member]:
 
 class Explainer:
     def __init__(
-        self, inventory: Contents, library: Library, now: datetime, options: DiagnosisOptions = DEFAULT_OPTIONS
+        self,
+        inventory: Contents,
+        library: Library,
+        now: datetime,
+        options: DiagnosisOptions = DEFAULT_OPTIONS,
+        published: Published | None = None,
     ) -> None:
-        self.inventory, self.library, self.now, self.options = inventory, library, now, options
+        """`library` and `options` are for the namespaces for which no controller has published its own."""
+        self.inventory, self.library, self.now, self._options = inventory, library, now, options
+        self.published = published or Published({}, Flags(), inventory)
         self._unlabelled = without_label_selectors(library)
         self._scopes: dict[str, Scope] = {}
 
@@ -92,14 +101,20 @@ class Explainer:
     def scope(self, snapshot: Snapshot) -> Scope:
         namespace, labels = snapshot.namespace, snapshot.namespace_labels
         if namespace not in self._scopes:
-            self._scopes[namespace] = (self._unlabelled if labels is None else self.library).scope(namespace, labels)
+            own = self._unlabelled if labels is None else self.library
+            policies = self.published if namespace in self.published.scopes else own
+            self._scopes[namespace] = policies.scope(namespace, labels)
         return self._scopes[namespace]
+
+    def options(self, namespace: str) -> DiagnosisOptions:
+        return self.published.options(namespace) if namespace in self.published.scopes else self._options
 
     def _plans(self, member: Pod | Job) -> list[Plan]:
         """A value that one object has must not keep all the others from being explained."""
         try:
-            snapshot = snapshot_of(member, self.inventory)
-            return make_plans(snapshot, self.scope(snapshot), DEFAULT_NAMESPACES, None, self.now, self.options)
+            snapshot, namespace = snapshot_of(member, self.inventory), member.metadata.namespace
+            protected = self.published.protected(namespace)
+            return make_plans(snapshot, self.scope(snapshot), protected, None, self.now, self.options(namespace))
         except (ArithmeticError, ValueError) as error:
             where = f"{member.type_and_name} in namespace {member.metadata.namespace}"
             self.inventory.gaps.append(printable(f"Left out {where}: {error}."))
@@ -131,3 +146,8 @@ class Explainer:
             elif isinstance(owner, JobGroup):
                 covered.add(id(owner))
         return [entry for key, entry in ended.items() if key not in covered]
+
+
+def explainer_for(contents: Contents, scopes: Mapping[str, ControllerScope], flags: Flags) -> Explainer:
+    library, options = library_of(flags.files, contents), DEFAULT_OPTIONS._replace(**flags.options)
+    return Explainer(contents, library, flags.now or datetime.now(UTC), options, Published(scopes, flags, contents))

@@ -1,5 +1,6 @@
 """Why a workload died: by the verdict on it, or else by what its pods and events still show."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -9,13 +10,13 @@ from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.messages import Classification, Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
 from triage.explain.entries import ENDED, FAILED, Entry
-from triage.objects import Condition, Job, Meta, Object, Pod
+from triage.objects import Condition, Event, Job, Meta, Object, Pod
 from triage.objects.evidence import Topic
 from triage.plan import Verdict, verified_verdict, written_verdict
 from triage.policy.model import Mode
 from triage.workloads import Inventory, JobGroup, Snapshot, latest_evidence, snapshot_of
 
-_FIXES = {
+FIXES = {
     "DeadlineExceeded": "Raise activeDeadlineSeconds, or find out why the work took longer than that.",
     "BackoffLimitExceeded": "Run it again with restartPolicy: Never, so that the failed pods and their logs are kept.",
 }
@@ -72,7 +73,7 @@ def failed_entry(obj: Pod | Job | JobGroup, inventory: Inventory, now: datetime)
     if failure is None:
         return None
     note = ": ".join(filter(None, (failure.reason, failure.message)))
-    unknown = Classification(Category.UNKNOWN, failure.reason or "Failed", _FIXES.get(failure.reason, _NO_TRACE))
+    unknown = Classification(Category.UNKNOWN, failure.reason or "Failed", FIXES.get(failure.reason, _NO_TRACE))
     diagnosis = diagnosis_of(unknown, failure.reason, failure.message, failure.last_transition_time or obj.created)
     entry = Entry(obj, _workload(obj, inventory), diagnosis, FAILED, note=note)
     pods = [obj] if isinstance(obj, Pod) else inventory.pods_of(obj) if isinstance(obj, Job) else []
@@ -105,6 +106,12 @@ def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | 
     name = created[-1].text.removeprefix("Created pod: ") if created else None
     if name:
         events = list(inventory.events_about(Pod(Meta(name, namespace, creation_timestamp=job.created))))
+    fault = fault_in_events(events, namespace)
+    return (name, fault) if fault else None
+
+
+def fault_in_events(events: Iterable[Event], namespace: str) -> Diagnosis | None:
+    """The last thing that kept one pod from starting, or one owner from creating a pod, unless it cleared."""
     evidence = latest_evidence(events).values()
     started = {each.about for each in evidence if each.reason == "Started"}
     progress = max((each.last for each in evidence if each.topic is Topic.CONTAINER_PROGRESS), default=None)
@@ -119,7 +126,7 @@ def _stuck_on(job: Job, inventory: Inventory) -> tuple[str | None, Diagnosis] | 
         found = classify(_STAGES[each.topic], each.reason, each.message, names)
         if found.category is Category.UNKNOWN and each.topic is Topic.CONTAINER_FAILED:  # one event serves both stages
             found = classify(Stage.START, each.reason, each.message, names)
-        return name, diagnosis_of(found, each.reason, each.message, each.first, container=container or None)
+        return diagnosis_of(found, each.reason, each.message, each.first, container=container or None)
     return None
 
 

@@ -72,7 +72,7 @@ def _not_ready(pod: Pod, explainer: Explainer) -> str:
 
 def _coming_stall(pod: Pod, explainer: Explainer) -> str:
     try:
-        stalls = stalls_of(snapshot_of(pod, explainer.inventory), explainer.options)
+        stalls = stalls_of(snapshot_of(pod, explainer.inventory), explainer.options(pod.metadata.namespace))
     except (ArithmeticError, ValueError):  # A time in the pod is out of range.
         return ""
     stall = min((each for each in stalls if each.began > explainer.now), key=lambda each: each.began, default=None)

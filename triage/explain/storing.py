@@ -17,7 +17,7 @@ from triage.policy.reading import read_resource
 from triage.policy.reading.policies import POLICIES
 from triage.policy.reading.rules import KIND
 from triage.text import quoted
-from triage.workloads import KINDS, TYPED_KINDS
+from triage.workloads import KINDS, TYPED_KINDS, WorkloadKinds
 from triage.workloads.kind_names import group_kind
 
 T = TypeVar("T", bound=Object)
@@ -78,6 +78,18 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, contents: Contents) -> 
     was_in_cluster = metadata.uid or metadata.resource_version or metadata.creation_timestamp
     if type_ is not Event and metadata.name and not was_in_cluster and not _has_status(raw):
         contents.without_status[id(obj)] = obj
+    if type_ is None and "." in api_version and metadata.namespace:
+        contents.custom_resources.append((OwnerReference(api_version, kind), bytes(raw)))
+
+
+def enable_kinds(kinds: WorkloadKinds, contents: Contents) -> None:
+    """Read the operators' jobs of these kinds that were stored before the kinds were known."""
+    contents.workload_kinds = kinds
+    for kind, raw in contents.custom_resources:
+        if type_ := kinds.type_of(kind):
+            with suppress(ValueError):
+                contents.add(_decoded(msgspec.Raw(raw), type_))
+    contents.custom_resources.clear()
 
 
 def _version_of(type_: type[Object] | None) -> str:

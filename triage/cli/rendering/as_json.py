@@ -1,16 +1,19 @@
 """`-o json`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 
 import msgspec
 
 from triage.diagnosis.messages.excerpts import excerpt
-from triage.explain.entries import Entry
+from triage.explain.entries import ENDED, Entry
 from triage.explain.logs_command import logs_command
+from triage.explain.past_episodes import PastEpisode
 from triage.objects.evidence import LONGEST_MESSAGE
 from triage.text import printable
+
+_MOST_EARLIER = 10  # every pod's entry repeats them
 
 
 def as_json(entries: Iterable[Entry], kubectl: str) -> bytes:
@@ -27,10 +30,10 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "container": diagnosis.container,
         "category": diagnosis.category,
         "cause": diagnosis.cause,
-        "reason": diagnosis.reason,
+        "reason": (diagnosis.reason or None) if entry.past else diagnosis.reason,
         "message": excerpt(diagnosis.message, LONGEST_MESSAGE),
         "since": _stamp(diagnosis.since),
-        "fix": diagnosis.fix,
+        "fix": (diagnosis.fix or None) if entry.past else diagnosis.fix,
         "rule": entry.rule,
         "action": entry.action,
         "actAt": _stamp(entry.act_at),
@@ -38,7 +41,7 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "mode": entry.mode,
         "effect": entry.effect,
         "dueAt": _stamp(entry.due_at),
-        "endedAt": _stamp(entry.verdict.time if entry.verdict else None),
+        "endedAt": _stamp(diagnosis.since if entry.outcome == ENDED else None),
         "note": entry.note or None,
         "hint": entry.hint or None,
         "workload": entry.workload,
@@ -47,7 +50,21 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "canEverFit": diagnosis.can_ever_fit,
         "gpus": int(gpus) if gpus == int(gpus) else gpus,
         "logs": logs_command(entry, kubectl),
+        "gone": _past(entry.past) if entry.past else None,
+        "earlier": [_past(each) for each in entry.earlier[:_MOST_EARLIER]],
     }
+    return _all_safe(fields)
+
+
+def _past(episode: PastEpisode) -> dict[str, object]:
+    spec = episode.spec
+    words = {"source": episode.source, "record": episode.record, "workload": spec.workload, "pod": spec.pod}
+    words |= {"cause": spec.cause, "rule": spec.rule, "action": spec.action, "outcome": spec.outcome}
+    words |= {"state": spec.state, "time": _stamp(spec.time) or ""}
+    return _all_safe({key: each or None for key, each in words.items()})
+
+
+def _all_safe(fields: Mapping[str, object]) -> dict[str, object]:
     return {key: _safe(each) if isinstance(each, str) else each for key, each in fields.items()}
 
 

@@ -31,7 +31,8 @@ def overview(
         if verbose:
             yield from alike(entries, explainer, kubectl, verbose)
         yield ""
-        if explainer.library.good and any(entry.plans for entry in entries):
+        planned = {entry.subject.metadata.namespace for entry in entries if entry.plans}
+        if planned and (explainer.library.good or planned & explainer.published.scopes.keys()):
             yield from preview(entries, explainer.now)
     failed = [job for job in jobs if failure_of(job) and id(job) not in covered]
     suspended = [job for job in jobs if job.suspended and not job.decided]

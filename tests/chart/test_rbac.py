@@ -70,6 +70,12 @@ def test_only_our_own_lease_can_be_read_or_changed():
     ]
 
 
+def test_teams_may_only_read_what_the_controller_writes():
+    roles = [only(render(), "ClusterRole", f"pod-triage-{name}") for name in ("view", "edit")]
+    for resource in ("triagerecords", "triagescopes"):
+        assert {verb for each, verb in rights(roles) if each == resource} == {"get", "list", "watch"}
+
+
 def test_the_namespaced_mode_makes_nothing_outside_its_namespace():
     assert {each["metadata"].get("namespace") for each in render(namespaced=True, **MONITORING)} == {"triage"}
 

@@ -12,6 +12,7 @@ from testcluster.api import condition, container_status
 from testcluster.controller import policy
 from tests.chart import manual
 from tests.chart.helm import CHART, ROOT, documents, helm
+from tests.e2e.cli.users import explain, reader, write_kubeconfig
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod, verdict
 from tests.e2e.workloads import job_sets
 from tests.exclusive.addon.tools import (
@@ -115,6 +116,21 @@ print(json.dumps({
             with pytest.raises(KubectlError, match="Forbidden"):
                 apply(policy(END_TYPOS, namespace, name="other"), f"--as=team-{user}")
 
+    @pytest.mark.parametrize("resource", ["triagerecords", "triagescopes"])
+    def test_a_team_reads_what_the_controller_writes_and_cannot_write_it(self, ns, new_namespace, resource):
+        for role in ("admin", "view"):
+            kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user=team-{role}", "-n", ns.name)
+
+        def can(role, verb, namespace=ns.name):
+            attributes = {"namespace": namespace, "verb": verb, "group": "podtriage.io", "resource": resource}
+            review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}}
+            spec = {"user": f"team-{role}", "resourceAttributes": attributes}
+            return ns.api.create(review | {"spec": spec})["status"]["allowed"]
+
+        ns.wait_for("the bindings", lambda: can("view", "list") and can("admin", "list"))
+        assert not any(can("admin", verb) for verb in ("create", "update", "patch", "delete", "deletecollection"))
+        assert not can("admin", "list", new_namespace().name)
+
     def test_its_rights_suffice_for_pods_jobs_claims_and_owners(self, api, release, ns):
         rules = [
             {"match": {"ownerKinds": ["Deployment"]}, "action": "Report"},
@@ -195,6 +211,26 @@ print(json.dumps({
             in release.metrics(standby)
         )
         assert seconds <= 20
+
+
+class TestExplain:
+    def test_a_viewer_sees_the_default_policy_in_audit_then_enforced_then_paused(self, cluster, release, ns, tmp_path):
+        release.deploy("install", replicas=1)
+        viewer = write_kubeconfig(tmp_path, cluster, ns, token=reader(ns))
+        ns.create(workloads.job("train", workloads.missing_secret()))
+
+        def shown(words):
+            result = explain("job/train", kubeconfig=viewer)
+            return f"default/broken-config: {words}" in result.stdout and result.stderr == ""
+
+        ns.wait_for("Audit", lambda: shown("Audit only"))
+        release.deploy("upgrade", replicas=1, defaultPolicy={"mode": "Enforce"})
+        release.refresh_volumes()
+        ns.wait_for("Enforce", lambda: shown("FailJob, not before"), timeout=180)
+        apply(policy([], None, name="stop", paused=True))
+        ns.wait_for("the pause", lambda: shown("nothing is ended while FailJob is held: policy stop is paused"))
+        kubectl("delete", "clustertriagepolicy", "stop")
+        assert_never_forbidden(release)
 
 
 class TestLifecycle:

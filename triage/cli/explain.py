@@ -2,7 +2,6 @@
 
 import gc
 import shlex
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import click
 from msgspec.structs import replace
 
 from triage.cli.diagnosis_options import given_options, with_diagnosis_options
+from triage.cli.dump_options import FILE_OR_STDIN, from_dumps, time_option
 from triage.cli.main import OUT_OF_MEMORY
 from triage.cli.rendering.as_json import as_json
 from triage.cli.rendering.detail import detail, gone_detail
@@ -20,9 +20,7 @@ from triage.diagnosis.options import DiagnosisOptions
 from triage.explain.caveats import caveats
 from triage.explain.contents import Contents
 from triage.explain.controller_scopes import controller_scopes
-from triage.explain.dump_folders import read_folder
 from triage.explain.dump_kinds import kinds_in
-from triage.explain.dumps import DumpError, read_dump
 from triage.explain.earlier_episodes import earlier_episodes
 from triage.explain.entries import Entry
 from triage.explain.explainer import Explainer, explainer_for
@@ -49,19 +47,6 @@ _DUMP_TOO_LARGE = (
     "allow it more, or dump one namespace at a time with `kubectl get -n NS`"
 )
 _CLUSTER_TOO_LARGE = "there are too many objects for the memory that this process may use; ask for fewer with -n or -l"
-_FILE_OR_STDIN = click.Path(readable=False, allow_dash=True)
-
-
-def _time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
-    if value is None:
-        return None
-    try:
-        time = datetime.fromisoformat(value.upper())
-    except ValueError:
-        time = None
-    if time is None or time.tzinfo is None or not 1970 <= time.year < 9000:
-        raise click.BadParameter(f"{value!r} is not a time with its zone, such as 2026-01-31T12:00:00Z")
-    return time
 
 
 def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
@@ -73,11 +58,13 @@ def _types(_: click.Context, __: click.Parameter, start: str) -> list[str]:
 @click.option("--namespace", "-n", metavar="NS", help="By default the context's own, or all of a dump's.")
 @click.option("--all-namespaces", "-A", is_flag=True, help="Look in every namespace.")
 @click.option("--selector", "-l", default="", metavar="LABELS", help="A label selector, as for kubectl.")
-@click.option("--filename", "-f", "files", type=_FILE_OR_STDIN, multiple=True, metavar="PATH", help=_DUMP_HELP)
+@click.option("--filename", "-f", "files", type=FILE_OR_STDIN, multiple=True, metavar="PATH", help=_DUMP_HELP)
 @click.option("--rules", type=click.Path(readable=False), multiple=True, help="A policy file or folder to apply too.")
 @with_workload_kinds
 @with_diagnosis_options
-@click.option("--now", callback=_time, metavar="TIME", help="Judge as at this time, such as 2026-01-31T12:00:00Z.")
+@click.option(
+    "--now", callback=time_option, metavar="TIME", help="Judge as at this time, such as 2026-01-31T12:00:00Z."
+)
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="By default, text.")
 @click.option("--verbose", "-v", is_flag=True, help="Also say why each other rule does not match.")
 @click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="As for kubectl.")
@@ -120,7 +107,7 @@ def explain(
         raise click.exceptions.Exit(1)
     given = Flags(policy_files, workload_kinds, given_options(diagnosis_options), now)
     if files:
-        contents = _from_dumps(files, workload_kinds)
+        contents = from_dumps(files, workload_kinds)
         scopes = controller_scopes(contents, now or datetime.now(UTC))
         enable_kinds(given.kinds_with(scopes), contents)
         selection, explainer = _found_in(contents, selection), explainer_for(contents, scopes, given)
@@ -161,22 +148,6 @@ def _explained(workload: Named | Gone, explainer: Explainer) -> list[Entry]:
     entries = explainer.explained(workload)
     earlier = earlier_episodes(workload, entries, explainer.inventory).own
     return [replace(entry, earlier=earlier) for entry in entries]
-
-
-def _from_dumps(files: Sequence[str], kinds: WorkloadKinds) -> Contents:
-    inventory = Contents(kinds)
-    for name in dict.fromkeys(files):
-        try:
-            if name != "-" and Path(name).is_dir():
-                read_folder(Path(name), inventory)
-                continue
-            with click.open_file(name, "rb") as file:
-                read_dump(file, "<stdin>" if name == "-" else name, inventory)
-        except OSError as error:
-            raise click.ClickException(printable(f"{name}: cannot be read: {error.strerror}")) from None
-        except DumpError as error:
-            raise click.ClickException(str(error)) from None
-    return inventory
 
 
 def _found_in(inventory: Contents, selection: Selection) -> Selection:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from triage.cli.dump_options import FILE_OR_STDIN, from_dumps, time_option
 from triage.cli.durations import duration_type
-from triage.cli.explain import _FILE_OR_STDIN, _from_dumps, _time
 from triage.cli.rendering.report_json import report_json
 from triage.cli.rendering.report_page import report_page
 from triage.cli.rendering.report_table import report_table
@@ -33,8 +33,8 @@ _FORMATS = click.Choice(["text", "json", "html"])
 @click.option("--all-namespaces", "-A", is_flag=True, help="Sum up every namespace.")
 @click.option("--since", type=duration_type("1s"), default="7d", metavar="DURATION", help=_SINCE_HELP)
 @click.option("--output", "-o", type=_FORMATS, default="text", help="By default, text. html is one page.")
-@click.option("--filename", "-f", "files", type=_FILE_OR_STDIN, multiple=True, metavar="PATH", help=_FILE_HELP)
-@click.option("--now", callback=_time, metavar="TIME", help="End the period here, such as 2026-01-31T12:00:00Z.")
+@click.option("--filename", "-f", "files", type=FILE_OR_STDIN, multiple=True, metavar="PATH", help=_FILE_HELP)
+@click.option("--now", callback=time_option, metavar="TIME", help="End the period here, such as 2026-01-31T12:00:00Z.")
 @click.option("--kubeconfig", type=click.Path(readable=False), metavar="FILE", help="As for kubectl.")
 @click.option("--context", metavar="NAME", help="As for kubectl.")
 def report(
@@ -78,7 +78,7 @@ def _period(since: timedelta, now: datetime | None) -> Period:
 
 def _from_files(files: Sequence[str], namespace: str | None, since: timedelta, now: datetime | None) -> Report:
     try:
-        contents = _from_dumps(files, NO_KINDS)
+        contents = from_dumps(files, NO_KINDS)
     except click.ClickException as error:  # Its advice names the objects that `explain` reads.
         raise click.ClickException(error.message.replace("get pods,jobs,events", "get triagerecords")) from None
     records = contents.all(Record).values()

@@ -39,8 +39,10 @@ class DueNotices:
                 self._states.mark_sent(key, notice)
 
     def _unsent(self, key: str, plans: list[Plan]) -> list[Notice]:
-        """The key that sent a notice remembers it for longer than the notifier, which serves every workload."""
+        """A key remembers that its notice was sent for as long as it has a fault, which the notifier does not."""
         now, gate, handled = datetime.now(UTC), self._gate, self._states[key].handled
         overdue = (plan for plan in plans if plan.is_due or plan.is_unproven)
         due = (notice_of_plan(plan, gate.hold(plan), now, dry_run=gate.dry_run) for plan in overdue)
-        return [each for each in due if each and each.name not in handled and not self._notifier.has_sent(each)]
+        notices = [each for each in due if each and each.name not in handled]
+        self._states.mark_handled(key, *(each.name for each in notices if self._notifier.has_sent(each)))
+        return [each for each in notices if not self._notifier.has_sent(each)]

@@ -16,7 +16,8 @@ from triage.plan import Plan, RuleMatch
 from triage.plan.warnings import holder_of, warned_condition, warning_for
 from triage.recent import Recent
 
-_WHILE_SENDING = timedelta(milliseconds=200)
+_WHILE_ANNOUNCING = timedelta(milliseconds=500)
+_MOST_RETRIES = 8  # of the Event, which takes about a minute
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +28,9 @@ class DueWarnings:
     notices: DueNotices
     notifier: Notifier
     episodes: Episodes
-    _sending: set[str] = field(default_factory=set)  # the faults of which a pod is warning the owner just now
-    _unsent: Recent[str, None] = field(default_factory=lambda: Recent(1024))  # those whose Event is to be tried again
+    _announcing: set[str] = field(default_factory=set)  # the faults of which a pod is warning the owner just now
+    # By fault: a warning whose Event is to be tried again, and how often it has failed.
+    _unsent: Recent[str, tuple[Notice, int]] = field(default_factory=lambda: Recent(1024))
     # When to look again at an ending for which the live objects called for no warning. A gang's pods share it.
     _postponed: Recent[str, datetime] = field(default_factory=lambda: Recent(8192))
 
@@ -39,42 +41,58 @@ class DueWarnings:
         plans = [plan for plan in work.plans if plan.name not in state.handled]
         if (due := _first_due(plans, now)) is None:
             return [plan.warn_at for plan in plans if plan.warn_at]
-        plan, match = due
-        if state.written_over == plan.snapshot.subject.metadata.resource_version:
+        notice = self._notice(*due)
+        if state.written_over == notice.snapshot.subject.metadata.resource_version:
             return []  # the watch will bring the version that the condition must be written over
-        if self.episodes.has_told(self._notice(plan, match)):  # another pod of the workload has had the last look
-            return [await self._give(work.key, plan, match)]
-        shared = plan.ending.key if plan.ending and plan.ending.gang else work.key
-        if (again := self._postponed.get(f"{shared}/{plan.name}", EPOCH)) > now:
-            return [again]
-        live = await self.last_look.before_warning(work)
-        if due := _first_due(live, now):
-            return [await self._give(work.key, *due)]
-        # The store's plan waits for its warning, so only this look can say why the workload is not ended.
-        await self.notices.send(work.key, live)
-        self.states.mark_declined(work.key, live)
-        self._postponed[f"{shared}/{plan.name}"] = now + LOOK_AGAIN
-        return [now + LOOK_AGAIN]
+        if notice.fault in self._announcing:
+            return [now + _WHILE_ANNOUNCING]
+        if notice.fault in self._unsent or not self.episodes.has_warned(notice):
+            shared = f"{notice.fault if notice.gang else work.key}/{due[0].name}"
+            if (again := self._postponed.get(shared, EPOCH)) > now:
+                return [again]
+            self._announcing.add(notice.fault)
+            try:
+                due = await self._announce(work, now)
+            finally:
+                self._announcing.remove(notice.fault)
+            if due is None:
+                self._postponed[shared] = now + LOOK_AGAIN
+                return [now + LOOK_AGAIN]
+        await self._write_condition(work.key, *due)
+        return [now]
 
     def _notice(self, plan: Plan, match: RuleMatch) -> Notice:
         return notice_of_warning(plan, match, warning_for(match, datetime.now(UTC)), dry_run=self.gate.dry_run)
 
     def _recall(self, work: Work) -> None:
         """An earlier controller's warning shows on the object. If the workload recovers, this one must say so."""
-        for plan in work.plans:
-            if plan.match and plan.warning and plan.warning not in self.states[work.key].warnings:
-                self.states.mark_warned(work.key, plan.warning)
-                notice = notice_of_warning(plan, plan.match, plan.warning, dry_run=self.gate.dry_run)
-                if not self.gate.dry_run and not self.episodes.has_told(notice):
+        for plan in () if self.gate.dry_run else work.plans:
+            if plan.decides and plan.match and plan.warning:
+                notice = notice_of_warning(plan, plan.match, plan.warning, dry_run=False)
+                if notice.fault in self.states[work.key].faults and not self.episodes.has_had_warning(notice.fault):
                     self.episodes.add(notice, repeated=True)
 
-    async def _give(self, key: str, plan: Plan, match: RuleMatch) -> datetime:
-        """The notice's time is never later than that of any pod of the workload, since it is worked out first."""
-        notice = self._notice(plan, match)
-        if notice.fault in self._sending:
-            return datetime.now(UTC) + _WHILE_SENDING
-        if notice.fault in self._unsent or not self.episodes.has_told(notice):
-            await self._send(notice)
+    async def _announce(self, work: Work, now: datetime) -> tuple[Plan, RuleMatch] | None:
+        """Send the notice if the live objects call for it. Each pod's own time is set later, and is no sooner."""
+        live = await self.last_look.before_warning(work)
+        if (due := _first_due(live, now)) is None:
+            # The store's plan waits for its warning, so only this look can say why the workload is not ended.
+            await self.notices.send(work.key, live)
+            self.states.mark_declined(work.key, live)
+            return None
+        notice = self._notice(*due)
+        notice, failures = self._unsent.pop(notice.fault, (notice, 0))
+        self.states.promises.keep(due[0], warning_for(due[1], datetime.now(UTC)), is_announced=True)
+        try:
+            await self.notifier.send(notice)
+        except KubeError as error:
+            # Events that cannot be written must not keep a workload from ever being ended.
+            if not error.is_denial and failures < _MOST_RETRIES:
+                self._unsent[notice.fault] = notice, failures + 1
+                raise
+        return due
+
+    async def _write_condition(self, key: str, plan: Plan, match: RuleMatch) -> None:
         warning, holder = warning_for(match, datetime.now(UTC)), holder_of(plan.snapshot)
         if holder and not self.gate.dry_run:
             try:
@@ -83,19 +101,6 @@ class DueWarnings:
                 if not error.is_denial:  # without the condition, the next controller only warns and waits again
                     raise
         self.states.mark_warned(key, warning)
-        return datetime.now(UTC)
-
-    async def _send(self, notice: Notice) -> None:
-        self._sending.add(notice.fault)
-        self._unsent.pop(notice.fault, None)
-        try:
-            await self.notifier.send(notice)
-        except KubeError as error:
-            if not error.is_denial:  # a full quota of Events must not keep a workload from ever being ended
-                self._unsent[notice.fault] = None
-                raise
-        finally:
-            self._sending.remove(notice.fault)
 
 
 def _first_due(plans: list[Plan], now: datetime) -> tuple[Plan, RuleMatch] | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import structlog
 from msgspec.structs import replace
@@ -11,11 +12,12 @@ from msgspec.structs import replace
 from triage.controller.queue import WorkQueue
 from triage.controller.store import Store
 from triage.controller.tasks import work_through
+from triage.diagnosis.episodes import RAN_WELL
 from triage.diagnosis.jobs import lacks_pods
 from triage.kube.client import Client
 from triage.kube.errors import KubeError, RefusedError
 from triage.kube.pacing import SPARE
-from triage.kube.resources import JOBS, PODS
+from triage.kube.resources import JOBS, PODS, Resource
 from triage.notices.episodes import Episodes
 from triage.notices.event_sink import EventSink
 from triage.notices.messenger import Messenger
@@ -23,6 +25,7 @@ from triage.notices.notice import Result, notice_name
 from triage.notices.notifier import Notifier
 from triage.notices.records.episode import Episode
 from triage.notices.records.specs import history
+from triage.notices.stuck_pods import REPLACED_WITHIN, Left
 from triage.objects import Job, Pod
 from triage.objects.record import RecordOutcome, RecordState, Told
 from triage.plan import looks_healthy
@@ -68,9 +71,9 @@ class FollowUps:
         if self.episodes.has_pods(episode) or not self.leading():
             return None
         cleared_for = now - (spec.until or now)
-        if self.messenger.is_waiting or not (episode.has_recovered or cleared_for >= _FIRST_LOOK):
+        if self.messenger.is_waiting or not (_was_seen_to_recover(episode) or cleared_for >= _FIRST_LOOK):
             return now + _FIRST_LOOK
-        state = await self._state_of(episode)
+        state = await self._state_of(episode, cleared_for)
         if episode.spec is not spec or self.episodes.has_pods(episode):
             return now  # the episode has changed meanwhile
         if state is None and cleared_for < _GIVE_UP_AFTER:
@@ -78,19 +81,25 @@ class FollowUps:
         await self._close(episode, state or RecordState.OVER)
         return now
 
-    async def _state_of(self, episode: Episode) -> RecordState | None:
+    async def _state_of(self, episode: Episode, cleared_for: timedelta) -> RecordState | None:
         """None while the workload has neither recovered nor stopped."""
-        subject, namespace = episode.spec.subject, episode.namespace
-        if subject is None or episode.spec.outcome == RecordOutcome.ENDED:
+        spec, subject = episode.spec, episode.spec.subject
+        # The replacement of an ended pod has a warning of its own.
+        is_warned_again = any(each.result == Result.WARNED for each in spec.notices[-1:])
+        if subject is None or (spec.outcome == RecordOutcome.ENDED and not is_warned_again):
             return RecordState.OVER
-        if episode.has_recovered:
+        if _was_seen_to_recover(episode):
             return RecordState.RECOVERED
-        found: Job | Pod | None = self.store.job(f"{namespace}/{subject.uid}")
-        if subject.is_a(Job):
-            found = found or await self.client.get(JOBS, namespace, subject.name, on_behalf_of=SPARE)
-        else:
-            found = await self.client.get(PODS, namespace, subject.name, on_behalf_of=SPARE)
-        return _state_shown_by(found) if found and found.metadata.uid == subject.uid else RecordState.OVER
+        resource: Resource[Any] = JOBS if subject.is_a(Job) else PODS
+        found = self.store.job(f"{episode.namespace}/{subject.uid}") or await self.client.get(
+            resource, episode.namespace, subject.name, on_behalf_of=SPARE, optional=True
+        )
+        has_run_well = spec.exit_code is None or cleared_for >= RAN_WELL
+        state = (
+            _state_shown_by(found, has_run_well) if found and found.metadata.uid == subject.uid else RecordState.OVER
+        )
+        may_be_replaced = resource is PODS and spec.owner != subject and cleared_for < REPLACED_WITHIN
+        return None if state is RecordState.OVER and may_be_replaced else state
 
     async def _close(self, episode: Episode, state: RecordState) -> None:
         spec = episode.spec
@@ -105,7 +114,7 @@ class FollowUps:
         episode.spec = replace(spec, notices=history((*spec.notices, told)))
         self.episodes.close(episode, state)
         name, is_new = notice_name(episode.fault, Result.RECOVERED, str(spec.not_before)), True
-        with suppress(KubeError):
+        with suppress(KubeError, RefusedError):
             message = f"{note} (rule {warning.rule})"
             is_new = await self.events.create(episode.namespace, name, spec.owner, Result.RECOVERED, message)
         if is_new:
@@ -113,13 +122,18 @@ class FollowUps:
             self.messenger.send(episode, spec, told)
 
 
-def _state_shown_by(subject: Job | Pod) -> RecordState | None:
+def _was_seen_to_recover(episode: Episode) -> bool:
+    """A container that has exited always runs again for a while, which shows nothing."""
+    return episode.last_left is Left.SUCCEEDED or (episode.last_left is Left.RUNNING and episode.spec.exit_code is None)
+
+
+def _state_shown_by(subject: Job | Pod, has_run_well: bool) -> RecordState | None:
     if isinstance(subject, Job):
         is_working = not lacks_pods(subject) and subject.status.ready >= subject.status.active > 0
-        has_succeeded, has_stopped = subject.successful, subject.decided or subject.suspended
+        has_succeeded, has_stopped = subject.successful, subject.decided  # a queue may resume one that is suspended
     else:
         is_working = subject.status.phase == "Running" and looks_healthy(subject, datetime.now(UTC))
         has_succeeded, has_stopped = subject.status.phase == "Succeeded", subject.finished
-    if has_succeeded or (is_working and not has_stopped and not subject.deleting):
+    if has_succeeded or (is_working and has_run_well and not has_stopped and not subject.deleting):
         return RecordState.RECOVERED
     return RecordState.OVER if has_stopped or subject.deleting else None

@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import TypeVar, cast
 
 from triage.actions.gate import Gate
+from triage.controller.promises import Promises
 from triage.controller.store import Store
 from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import Clocks, GivenWarning, JobClock
 from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
-from triage.notices.stuck_pods import StuckPods, faults_in, share_of
+from triage.notices.stuck_pods import Left, StuckPods, faults_in, is_stuck, shares_of
 from triage.objects import EPOCH, Job
 from triage.plan import Plan, verified_verdict
 from triage.plan.breaker import Sighting, sightings
@@ -47,7 +48,7 @@ class KeyStates:
     """It also keeps the gauges, the breaker and each workload's stuck pods in step, which are sums of these states."""
 
     def __init__(self, store: Store, gate: Gate, metrics: Metrics, stuck: StuckPods, started: datetime) -> None:
-        self._stuck = stuck
+        self._stuck, self.promises = stuck, Promises(stuck)
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
         self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
@@ -61,9 +62,18 @@ class KeyStates:
         state = self[key]
         own = None if state.clocks is None else dict(state.clocks)
         store, tracked = self._store, self._store.tracked.get(key)
-        first_seen = tracked.first_seen if tracked else None
-        shared = self._gate.first_endings, store.requeued.carried
-        return Clocks(self._started, own, *store.job_clocks(job), state.held_at, first_seen, *shared, state.warnings)
+        return Clocks(
+            self._started,
+            own,
+            *store.job_clocks(job),
+            held_at=state.held_at,
+            first_seen=tracked.first_seen if tracked else None,
+            first_endings=self._gate.first_endings,
+            carried=store.requeued.carried,
+            warnings=state.warnings,
+            carried_warnings=store.requeued.carried_warnings,
+            promised=self.promises.to,
+        )
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
         """Take in the key's present plans: start and stop its clocks, and count what is new."""
@@ -88,7 +98,11 @@ class KeyStates:
         is_over = subject.finished or subject.deleting
         stuck = [plan for plan in plans if not is_over or plan.diagnosis.category is Category.STALLED]
         self._publish(state, snapshot.namespace, stuck)
-        self._share_faults(key, state, snapshot, plans)
+        self._share_faults(key, state, snapshot, plans, now)
+        for plan in plans:
+            if plan.warning and plan.warning not in state.warnings:
+                self.mark_warned(key, plan.warning)
+                self.promises.keep(plan, plan.warning, is_announced=False)
         if not any(plan.enforces for plan in plans):
             self.set_held(key, "")
         if not diagnoses:
@@ -104,10 +118,10 @@ class KeyStates:
         self.set_unfinished(key, unfinished=False)
         state = self._states.pop(key)
         for episode, since in (state.clocks or ()) if state.workload else ():
-            self._store.requeued.cut_off(state.workload, episode, since, datetime.now(UTC))
+            self._store.requeued.cut_off(state.workload, episode, since, datetime.now(UTC), state.warnings)
         self._publish(state, key.partition("/")[0], [])
         for fault in state.faults:
-            self._stuck.remove(fault, key, recovered=False)
+            self._stuck.remove(fault, key, Left.GONE)
         if state.would_end and job:
             self._store.track(job.key, job, datetime.now(UTC))
             self[job.key].would_end += state.would_end
@@ -152,19 +166,20 @@ class KeyStates:
         requeued.seen(snapshot)
         for episode, since in (state.clocks or ()) if state.workload else ():
             if is_cut_off:
-                requeued.cut_off(state.workload, episode, since, now)
+                requeued.cut_off(state.workload, episode, since, now, state.warnings)
             elif episode not in going_on:
                 requeued.recovered(state.workload, episode)
         state.workload = _shared(snapshot.workload()) if diagnoses and not subject.finished else ""
 
-    def _share_faults(self, key: str, state: KeyState, snapshot: Snapshot, plans: list[Plan]) -> None:
-        if not plans and state.faults and _has_recovered(snapshot):
+    def _share_faults(self, key: str, state: KeyState, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
+        stuck = [plan for plan in plans if is_stuck(plan, now)]
+        if state.faults and not stuck and (left := _way_out(snapshot, plans)):
             for fault in state.faults:
-                self._stuck.remove(fault, key, recovered=True)
+                self._stuck.remove(fault, key, left)
             state.faults = ()
-        state.faults += tuple(_shared(each) for each in faults_in(plans) if each not in state.faults)
-        for fault in state.faults:
-            self._stuck.put(fault, key, share_of(fault, plans, state.stuck.resources if state.stuck else ()))
+        state.faults += tuple(_shared(each) for each in faults_in(stuck) if each not in state.faults)
+        for fault, share in shares_of(state.faults, stuck, state.stuck.resources if state.stuck else ()):
+            self._stuck.put(fault, key, share)
 
     def _count(self, state: KeyState, snapshot: Snapshot, diagnoses: list[Diagnosis], now: datetime) -> None:
         for each in diagnoses:
@@ -194,6 +209,15 @@ def _shared(value: T) -> T:
 @lru_cache(maxsize=1024)
 def _first_of(value: Hashable) -> Hashable:
     return value
+
+
+def _way_out(snapshot: Snapshot, plans: list[Plan]) -> Left | None:
+    """For a subject that is not stuck. None while it may yet show whether it has recovered."""
+    subject = snapshot.subject
+    if not plans and _has_recovered(snapshot):
+        has_succeeded = subject.successful if isinstance(subject, Job) else subject.finished
+        return Left.SUCCEEDED if has_succeeded else Left.RUNNING
+    return Left.GONE if subject.finished else None
 
 
 def _has_recovered(snapshot: Snapshot) -> bool:

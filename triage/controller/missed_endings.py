@@ -47,6 +47,10 @@ class MissedEndings:
         """The Event has the name that the earlier leader gave it, so it shows whether that one got so far."""
         try:
             whole = await self._reader.with_owners(snapshot.subject, snapshot.inventory, cached=True)
-            await self._notifier.send(notice_of_ending(whole, verdict))
+            # Owners that have gone since would no longer be found.
+            known = whole if len(whole.owners) > len(snapshot.owners) else snapshot
+            await self._notifier.send(notice_of_ending(known, verdict))
         except (KubeError, RefusedError) as error:
             log.warning("cannot tell of an earlier leader's ending", namespace=snapshot.namespace, error=str(error))
+        except Exception:  # a fault that one odd object brings out must not stop the process
+            log.exception("cannot tell of an earlier leader's ending", namespace=snapshot.namespace)

@@ -19,8 +19,9 @@ from triage.controller.requeue import Requeue, requeue
 from triage.controller.store import Store, Tracked
 from triage.diagnosis.episodes import DIAGNOSED, Clocks
 from triage.diagnosis.options import DiagnosisOptions
-from triage.kube.errors import ChangedError
+from triage.kube.errors import ChangedError, KubeError
 from triage.kube.reader import Reader
+from triage.notices.stuck_pods import stuck_until
 from triage.objects import Job, Pod
 from triage.plan import (
     RECHECK_FOR,
@@ -103,6 +104,7 @@ class Reconciler:
             return None
         changes = [self._next_change(snapshot.subject, plans, now), next_stall(snapshot, self.options, now)]
         changes += [*(plan.diagnosis.changes_at for plan in plans), next_look_up(now) if wanted else None]
+        changes += [time for time in map(stuck_until, plans) if time and time > now]
         change = min(filter(None, changes), default=None)
         return requeue(snapshot.subject, plans, self.states[key].held, times, change)
 
@@ -127,10 +129,10 @@ class Reconciler:
                 times += await self.endings.begin(work, now)
             finally:  # an ending that fails must not also keep the owner from being told why the pod is stuck
                 await self._update_condition(work, snapshot, now)
-        if work.plans:
-            times += await self.warnings.give(work, now)
-            times += await self.notices.look_and_send(work, now)
-        return times
+        return times + await self._tell(work, now)
+
+    async def _tell(self, work: Work, now: datetime) -> list[datetime]:
+        return await self.warnings.give(work, now) + await self.notices.look_and_send(work, now) if work.plans else []
 
     async def _update_condition(self, work: Work, snapshot: Snapshot, now: datetime) -> None:
         subject = snapshot.subject
@@ -143,6 +145,10 @@ class Reconciler:
             await self.gate.set_conditions(subject, conditions)
         except ChangedError:
             pass  # the watch will bring the newer version
+        except KubeError as error:
+            if error.is_denial:  # it may last, and an ending waits for its warning
+                await self._tell(work, now)
+            raise
         else:
             fields = {"namespace": snapshot.namespace, subject.KIND.lower(): subject.metadata.name}
             if (condition := conditions[0]).status == "True":

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -27,9 +27,9 @@ from triage.telemetry.metrics import Metrics
 _LAZY_SECONDS = 30
 _SUMS_SECONDS = 2  # between two writes of what has been left out
 _MOST_WAITING = 2000  # episodes: in all while records cannot be kept, and in a namespace whose writes are slow
-_MOST_TRIES = 5  # for a record that keeps changing under us, or whose namespace is gone
+_MOST_TRIES = 3  # for a record that keeps changing under us, or whose namespace is gone
 _SWEEP_EVERY = timedelta(minutes=1)
-_TIMER_SLACK = 0.01  # the event loop rounds its timers, so one can fire just before its time
+_AFTER_GIVING_UP = 1  # second, so that a namespace which refuses every record costs little
 
 log = structlog.get_logger()
 
@@ -46,7 +46,13 @@ class _Namespace:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.urgent or self.lazy or self.expired or self.records.has_unsaved_sums)
+        return self.next_due() is not None
+
+    def next_due(self) -> float | None:
+        """When the next write may be made, or None if there is none to make."""
+        times = [0.0] if self.urgent or self.expired else [*islice(self.lazy.values(), 1)]
+        times += [self.sums_at] if self.records.has_unsaved_sums else []
+        return max(min(times), self.retry_at) if times else None
 
 
 class Recorder:
@@ -149,6 +155,9 @@ class Recorder:
             if error.status not in (403, 404):  # those last until somebody acts, and the next notice asks again
                 self._needs_list.set()
             return str(error)
+        except Exception as error:  # a fault that one odd record brings out must not stop the process
+            log.exception("cannot take over the records")
+            return repr(error)
         self._is_listed = True
         while self._until_listed:
             self.save(self._until_listed.popitem(last=False)[0], urgent=True)
@@ -160,7 +169,7 @@ class Recorder:
             await asyncio.sleep(max(1, min(_SWEEP_EVERY, self._settings.record_retention / 2).total_seconds()))
             if self._may_write():
                 self._queue_expired()
-            elif self._until_listed:
+            elif self._until_listed or any(each.has_work for each in self._namespaces.values()):
                 self._needs_list.set()
 
     def _queue_expired(self) -> None:
@@ -174,54 +183,59 @@ class Recorder:
 
     async def _work(self, name: str) -> None:
         """Each turn makes one change, so that every namespace gets its share."""
-        namespace, again = self._namespaces.get(name), None
+        namespace, due = self._namespaces.get(name), None
         if namespace and self._may_write():
             if time.monotonic() >= namespace.retry_at:
-                await self._try_next(name, namespace)
-            times = [0.0] if namespace.urgent or namespace.expired else [*islice(namespace.lazy.values(), 1)]
-            times += [namespace.sums_at] if namespace.records.has_unsaved_sums else []
-            again = max(0, max(min(times), namespace.retry_at) - time.monotonic()) if times else None
-        self._queue.done(name, again)
-
-    async def _try_next(self, name: str, namespace: _Namespace) -> None:
-        now = time.monotonic()
-        while namespace.lazy and next(iter(namespace.lazy.values())) <= now + _TIMER_SLACK:
-            namespace.urgent[episode := next(iter(namespace.lazy))] = None
-            del namespace.lazy[episode]
-        try:
-            await self._write_next(name, namespace)
-        except RefusedError:
-            pass  # this replica has just stopped leading
-        except KubeError as error:
-            await self._after_failure(name, namespace, error)
-        except Exception:  # a fault that one odd record brings out must not stop the process
-            log.exception("cannot keep a record", namespace=name)
-            self._give_up(namespace)
-        else:
-            namespace.failures = 0
+                await self._write_next(name, namespace)
+            due = namespace.next_due()
+        self._queue.done(name, None if due is None else _seconds_until(due))
 
     async def _write_next(self, name: str, namespace: _Namespace) -> None:
-        records = namespace.records
-        if records.has_unsaved_sums and namespace.sums_at <= time.monotonic() + _TIMER_SLACK:
-            namespace.sums_at = time.monotonic() + _SUMS_SECONDS
-            await records.save_sums()
+        now, records = time.monotonic(), namespace.records
+        while namespace.lazy and next(iter(namespace.lazy.values())) <= now:
+            namespace.urgent[due := next(iter(namespace.lazy))] = None
+            del namespace.lazy[due]
+        if records.has_unsaved_sums and namespace.sums_at <= now:
+            namespace.sums_at = now + _SUMS_SECONDS
+            if not await self._attempt(name, namespace, records.save_sums()):
+                records.give_up_sums()
         elif episode := next(iter(namespace.urgent), None):
-            if await records.save(episode):
+            if not await self._attempt(name, namespace, self._save_now(namespace, episode)):
                 namespace.urgent.pop(episode, None)
         elif namespace.expired:
-            await records.delete(namespace.expired.pop())
-            self._metrics.count(self._metrics.records, name, "expired")
+            await self._attempt(name, namespace, records.expire(namespace.expired.pop()))
 
-    async def _after_failure(self, name: str, namespace: _Namespace, error: KubeError) -> None:
+    async def _save_now(self, namespace: _Namespace, episode: Episode) -> None:
+        if await namespace.records.save(episode):
+            namespace.urgent.pop(episode, None)
+
+    async def _attempt(self, name: str, namespace: _Namespace, write: Awaitable[None]) -> bool:
+        """Return False if the write is to be given up until what it writes changes again."""
+        try:
+            await write
+        except RefusedError:
+            return True  # this replica has just stopped leading
+        except KubeError as error:
+            return await self._after_failure(name, namespace, error)
+        except Exception:  # a fault that one odd record brings out must not stop the process
+            log.exception("cannot keep a record", namespace=name)
+            return False
+        namespace.failures = 0
+        return True
+
+    async def _after_failure(self, name: str, namespace: _Namespace, error: KubeError) -> bool:
         namespace.failures += 1
         is_changed = isinstance(error, ChangedError)
-        namespace.retry_at = time.monotonic() + max(backoff(namespace.failures - 3 * is_changed, 60), error.retry_after)
         if error.status == 404 and not await self._is_still_installed():
-            self._is_listed = False
+            self._is_listed, namespace.failures = False, 0
         elif error.is_denial or (is_changed and namespace.failures >= _MOST_TRIES):
             log.warning("cannot write a record", namespace=name, error=str(error))
             self._metrics.count(self._metrics.records, name, "failed")
-            self._give_up(namespace)
+            namespace.failures, namespace.retry_at = 0, time.monotonic() + _AFTER_GIVING_UP
+            return False
+        elif not is_changed:
+            namespace.retry_at = time.monotonic() + max(backoff(namespace.failures, 60), error.retry_after)
+        return True
 
     async def _is_still_installed(self) -> bool:
         try:
@@ -229,7 +243,8 @@ class Recorder:
         except KubeError:
             return True
 
-    def _give_up(self, namespace: _Namespace) -> None:
-        """The episode's next change tries again."""
-        if namespace.urgent:
-            del namespace.urgent[next(iter(namespace.urgent))]
+
+def _seconds_until(due: float) -> float:
+    """The event loop rounds its timers, so one that is to wait at all must wait a little longer."""
+    left = due - time.monotonic()
+    return left + 0.01 if left > 0 else 0

@@ -6,6 +6,7 @@ Only the time for which the fault lasted is carried. The time that the workload 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from triage.diagnosis.episodes import GivenWarning
 from triage.objects import EPOCH, Job
 from triage.recent import Recent
 from triage.workloads import Snapshot
@@ -24,6 +25,7 @@ _MOST_EPISODES = 16
 class _Episode:
     lasted: timedelta
     cut_off_at: datetime
+    warnings: tuple[GivenWarning, ...]
     next_run: datetime | None = None  # when the first pod after it was made
     since: datetime | None = None  # the start that it has in that run
 
@@ -43,12 +45,14 @@ class RequeuedEpisodes:
     def stopped(self, workload: str, now: datetime, *, requeued: bool) -> None:
         self._entry(workload).requeued_at = now if requeued else EPOCH
 
-    def cut_off(self, workload: str, episode: str, since: datetime, now: datetime) -> None:
+    def cut_off(
+        self, workload: str, episode: str, since: datetime, now: datetime, warnings: tuple[GivenWarning, ...]
+    ) -> None:
         """The pod that had the fault is being deleted, or the Job that had it is suspended. The longest one counts."""
         episodes, lasted = self._entry(workload).episodes, now - since
         known = episodes.get(episode)
         if not known or known.next_run or now - known.cut_off_at > _AFTER_STOP or lasted > known.lasted:
-            episodes[episode] = _Episode(lasted, now)
+            episodes[episode] = _Episode(lasted, now, warnings)
 
     def recovered(self, workload: str, episode: str) -> None:
         if entry := self._workloads.get(workload):
@@ -68,6 +72,12 @@ class RequeuedEpisodes:
             return None
         known.next_run, known.since = known.next_run or made, known.since or now - known.lasted
         return known.since
+
+    def carried_warnings(self, snapshot: Snapshot, episode: str) -> list[GivenWarning]:
+        """They count as given at the start that the episode has in this run, and keep the time that they gave."""
+        entry = self._workloads.get(snapshot.workload())
+        known = entry.episodes.get(episode) if entry else None
+        return [each._replace(given_at=known.since) for each in known.warnings] if known and known.since else []
 
     def seen(self, snapshot: Snapshot) -> None:
         """Any pod shows that the next run has begun, so that a fault which comes much later in it starts afresh."""

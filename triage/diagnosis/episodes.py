@@ -5,7 +5,7 @@ with it, and when in doubt it starts again.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -24,7 +24,7 @@ from triage.workloads import Snapshot, replaced_within
 DIAGNOSED = "podtriage.io/Diagnosed"
 
 # A Job's pod that ran this long had recovered, as the kubelet also judges when it resets a container's back-off.
-_RAN_WELL = timedelta(minutes=10)
+RAN_WELL = timedelta(minutes=10)
 # The Job controller makes a resumed Job's pods before it says that the Job is resumed.
 _RESUME_TAKES = timedelta(seconds=5)
 # The condition has one time of its own, so the clock of `canEverFit` is kept in its message.
@@ -66,6 +66,9 @@ class Clocks:
     # When an episode of the subject began, if it goes on from before its queue stopped the workload.
     carried: Callable[[Snapshot, str, datetime], datetime | None] = lambda *_: None
     warnings: tuple[GivenWarning, ...] = ()  # also those that no condition could be written for
+    # The warnings of an episode that goes on from before a requeue, and those that a workload's owner has been given.
+    carried_warnings: Callable[[Snapshot, str], Iterable[GivenWarning]] = lambda *_: ()
+    promised: Callable[[str], Iterable[GivenWarning]] = lambda _: ()
 
 
 def with_clocks(
@@ -133,7 +136,7 @@ def _job_clock(diagnosis: Diagnosis, snapshot: Snapshot, clocks: Clocks) -> date
 
 def ran_well(pod: Pod) -> bool:
     """Whether the pod ran for so long before its exit that the exit begins a new episode."""
-    return any(_ran_for(each.state.terminated, _RAN_WELL) for each in pod.statuses)
+    return any(_ran_for(each.state.terminated, RAN_WELL) for each in pod.statuses)
 
 
 def _ran_for(ended: Terminated | None, time: timedelta) -> bool:

@@ -7,7 +7,6 @@ from triage.notices.messenger import Messenger
 from triage.notices.notice import Notice, Result
 from triage.notices.records.episode import Episode
 from triage.notices.records.specs import (
-    REPLACED_WITHIN,
     continues,
     is_recorded,
     is_settled,
@@ -15,7 +14,8 @@ from triage.notices.records.specs import (
     spec_of,
     with_notices_of,
 )
-from triage.notices.stuck_pods import Share, StuckPods, fault_key
+from triage.notices.stuck_pods import REPLACED_WITHIN, Left, Share, StuckPods, fault_key
+from triage.objects import EPOCH
 from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.plan import Verdict
 from triage.policy.model import Action
@@ -23,10 +23,11 @@ from triage.recent import Recent
 
 # These holds are part of many an ending, which has its own notice a little later.
 _ROUTINE_HOLDS = ("budget", "unproven")
+_MOST_NAMES = 32
 
 
 class Episodes:
-    """Nothing here waits or makes a request, and no plan depends on it."""
+    """Nothing here waits or makes a request, and it decides only what is told."""
 
     def __init__(
         self,
@@ -44,10 +45,14 @@ class Episodes:
     def get(self, fault: str) -> Episode | None:
         return self._latest.get(fault)
 
-    def has_told(self, notice: Notice) -> bool:
-        """Whether the workload's present episode has had a notice with this result and rule."""
-        episode = self._continued(notice.fault, notice.verdict) if notice.verdict else None
-        return bool(episode and notice.verdict and episode.spec.told(notice.result, notice.verdict.rule))
+    def has_warned(self, notice: Notice) -> bool:
+        """Whether the owner has had a warning whose time had yet to come when this notice's fault began."""
+        verdict = notice.verdict
+        episode = self._continued(notice.fault, verdict) if verdict else None
+        return bool(episode and verdict and (episode.spec.not_before or EPOCH) >= (verdict.since or verdict.time))
+
+    def has_had_warning(self, fault: str) -> bool:
+        return fault in self._latest and self._latest[fault].spec.not_before is not None
 
     def add(self, notice: Notice, *, repeated: bool) -> None:
         """`repeated` means that an earlier controller has sent this very notice."""
@@ -62,15 +67,15 @@ class Episodes:
             episode = self._latest[fault] = Episode(namespace, spec, told_before=repeated)
         else:
             episode.spec = with_notices_of(episode.spec, spec)
-        if before is None or (before.is_closed and not is_settled(before, spec)):
+        # A pod that is ended together with earlier ones was counted with them.
+        if before is None or (before.is_closed and not is_settled(before, spec) and not verdict.part_of):
             episode.take_stock(self._stuck.shares(fault), now)
         if spec.outcome == RecordOutcome.ENDED == episode.spec.outcome and not episode.spec.is_closed:
             episode.close(RecordState.OVER, now)
-        episode.notice_names += () if notice.name in episode.notice_names[-32:] else (notice.name,)
+        episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
         self._save(episode, True)
         self._follow_up(fault)
-        is_news = not (repeated or (before and before.told(told.result, told.rule)))
-        if is_news and notice.hold not in _ROUTINE_HOLDS:
+        if not (repeated or (before and before.has_told(told)) or notice.hold in _ROUTINE_HOLDS):
             self._messenger.send(episode, spec, told)
 
     def adopt(self, record: Record) -> None:
@@ -78,10 +83,12 @@ class Episodes:
         found, now = Episode(record.metadata.namespace, record.spec, record), datetime.now(UTC)
         episode = self._latest.get(found.fault)
         if episode and episode.stored and episode.stored.metadata.name != record.metadata.name:
-            if not record.spec.is_closed:  # one fault has one open record
-                found.close(RecordState.OVER, now)
-                self._save(found, True)
-            return
+            if record.spec.since <= episode.spec.since:
+                if not record.spec.is_closed:  # one fault has one open record
+                    self.close(found, RecordState.OVER)
+                return
+            del self._latest[found.fault]  # another leader has closed ours, and gone on to a later episode
+            episode = None
         if episode and continues(record.spec, episode.spec.since):
             self._messenger.drop_told(episode, record.spec)
             episode.spec, episode.stored = merged(record.spec, episode.spec), record
@@ -128,11 +135,11 @@ class Episodes:
             return self._endings.get(ending, None if verdict.action is Action.FAIL_GANG else notice.workload)
         return notice.workload
 
-    def _on_change(self, fault: str, before: Share | None, after: Share | None, recovered: bool) -> None:
+    def _on_change(self, fault: str, before: Share | None, after: Share | None, left: Left | None) -> None:
         episode = self._latest.get(fault)
         if episode is None or episode.spec.is_closed:
             return
-        episode.has_recovered = recovered
+        episode.last_left = left
         if before != after:
             episode.change(before, after, datetime.now(UTC))
             self._save(episode, False)

@@ -65,7 +65,7 @@ class Messenger:
 
     def drop_told(self, episode: Episode, stored: RecordSpec) -> None:
         if waiting := self._waiting.get(episode):
-            waiting[:] = [each for each in waiting if not stored.told(each.result, each.rule)]
+            waiting[:] = [each for each in waiting if not stored.has_told(Told(each.time, each.result, each.rule))]
 
     def release(self) -> None:
         if self._timer:

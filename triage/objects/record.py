@@ -30,7 +30,7 @@ class RecordState(StrEnum):
     STUCK = "Stuck"
     CLEARED = "Cleared"  # no pod has the fault now, and it is not yet known whether the workload has recovered
     RECOVERED = "Recovered"
-    OVER = "Over"  # the workload was ended, failed, or was suspended or deleted, without having recovered
+    OVER = "Over"  # the workload was ended, failed or was deleted, without having recovered
 
 
 class Told(Wire, frozen=True):
@@ -95,8 +95,10 @@ class RecordSpec(Wire, frozen=True):
     def is_closed(self) -> bool:
         return self.state not in (RecordState.STUCK, RecordState.CLEARED)
 
-    def told(self, result: str, rule: str) -> bool:
-        return any((each.result, each.rule) == (result, rule) for each in self.notices)
+    def has_told(self, told: Told) -> bool:
+        """Whether it has had a notice of that result and rule. Each warning gives a time of its own, and so is news."""
+        same = (each for each in self.notices if (each.result, each.rule) == (told.result, told.rule))
+        return any(told.result != "warned" or each.time >= told.time for each in same)
 
     def resource_seconds(self, start: datetime, end: datetime) -> dict[str, float]:
         """What the workload held between two times. What has been counted is taken to be spread evenly."""

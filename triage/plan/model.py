@@ -93,6 +93,12 @@ class Plan(Struct, frozen=True):
         return self.enforces and self.ending is not None and self.wait is not None and self.wait.unproven
 
     @property
+    def workloads(self) -> tuple[str, ...]:
+        """The keys of the gang that the rule ends, if there is one, and of the subject's own workload."""
+        gang = self.ending.gang if self.ending else None
+        return (self.snapshot.workload(gang), self.snapshot.workload()) if gang else (self.snapshot.workload(),)
+
+    @property
     def name(self) -> str:
         """The same for the plans of one rule and one episode, from one look at the objects to the next."""
         rule = self.match.rule if self.match else None

@@ -23,7 +23,7 @@ from triage.plan.relevance import failed_pod_expiry
 from triage.plan.replaced_pods import with_replacement_limit
 from triage.plan.stall_endings import with_stall_proof
 from triage.plan.verdict import verified_verdict
-from triage.plan.warnings import with_warning
+from triage.plan.warnings import with_first_warning_only, with_warning
 from triage.policy.library import Scope
 from triage.policy.match import fault_mismatch
 from triage.policy.model import Action
@@ -49,7 +49,8 @@ def make_plans(
     """
     diagnoses = [] if verified_verdict(snapshot.subject) else _bounded(diagnose(snapshot, now, options))
     planner = _Planner(snapshot, scope, protected_namespaces, clocks, now)
-    return [plan for each in with_clocks(diagnoses, snapshot, clocks, now) for plan in planner.plans(each)]
+    timed = with_clocks(diagnoses, snapshot, clocks, now)
+    return with_first_warning_only([plan for each in timed for plan in planner.plans(each)])
 
 
 def first_to_end(plans: list[Plan]) -> Plan | None:
@@ -92,8 +93,7 @@ class _Planner(Struct, frozen=True):
         bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
         certain = (each for each in matches if not each.uncertain and (each.enforced or each in acting))
         first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
-        # The time in a warning must be that of the first ending.
-        return [replace(first, decides=True), *(replace(each, warn_at=None) for each in others)]
+        return [replace(first, decides=True), *others]
 
     def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
         plan, snapshot, now = replace(bare, match=match), self.snapshot, self.now
@@ -109,7 +109,7 @@ class _Planner(Struct, frozen=True):
             return replace(plan, outcome=Outcome.REPORT if match.enforced else Outcome.AUDIT, wait=wait)
 
         plan = with_listed_nodes(self._with_ending(plan, match, matches), self.scope)
-        plan = with_warning(plan, self.clocks.warnings if self.clocks else (), now)
+        plan = with_warning(plan, self.clocks, now)
         match = plan.match or match
         started = self.clocks.started if self.clocks else EPOCH
         held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH

@@ -4,15 +4,15 @@ An ending waits for `after` minus `warnAfter` from its warning, however late tha
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from triage.diagnosis.episodes import GivenWarning
+from triage.diagnosis.episodes import Clocks, GivenWarning
 from triage.objects import Condition, Job, Object, Pod
-from triage.plan.model import Plan
+from triage.plan.model import Outcome, Plan
 from triage.policy.rule_order import RuleMatch
 from triage.text import printable
 from triage.workloads import Snapshot
@@ -29,23 +29,39 @@ _MOST_KEPT = 8
 _STILL_IN_USE = timedelta(minutes=15)
 
 
-def with_warning(plan: Plan, remembered: Iterable[GivenWarning], now: datetime) -> Plan:
-    """Put the ending off until the time that its warning gave, or that a warning would give now."""
-    match = plan.match
+def with_warning(plan: Plan, clocks: Clocks | None, now: datetime) -> Plan:
+    """Put the ending off until the time that a warning gave, or that its own would give now."""
+    match, snapshot = plan.match, plan.snapshot
     if match is None or not match.enforced or plan.decline:
         return plan
-    if given := _given_for(match, [*remembered, *_written_around(plan.snapshot)]):
-        return replace(plan, match=replace(match, not_before=given.not_before), warning=given)
+    own = list(_written_around(snapshot))
+    own += [*clocks.warnings, *clocks.carried_warnings(snapshot, plan.diagnosis.episode)] if clocks else []
+    own = sorted((each for each in own if _binds(each, match)), key=lambda each: each.not_before)
+    given = next((each for each in own if _is_for(each, match)), None)
+    # The owner has been given a time for the workload, which holds for its other faults and pods too.
+    others = {each.cause: each for each in reversed(own) if each.cause != _cause(match)}
+    promised = [each for key in plan.workloads for each in clocks.promised(key)] if clocks else []
+    times = [each.not_before for each in (given, *others.values(), *promised) if each and _binds(each, match)]
     # While an ending is held, no time can be given for it.
-    if match.rule.warn_after is None or plan.hold:
-        return plan
-    warn_at = None if plan.diagnosis.progress else match.counts_from + match.rule.warn_after
-    return replace(plan, match=replace(match, not_before=now + match.rule.lead), warn_at=warn_at)
+    if given is None and match.rule.warn_after is not None and not plan.hold:
+        times.append(now + match.rule.lead)
+        plan = replace(plan, warn_at=None if plan.diagnosis.progress else match.counts_from + match.rule.warn_after)
+    return replace(plan, match=replace(match, not_before=max(times)), warning=given) if times else plan
+
+
+def with_first_warning_only(plans: list[Plan]) -> list[Plan]:
+    """Of one pod's plans. None warns of an ending that another will come before."""
+    if not any(plan.warn_at for plan in plans):
+        return plans
+    endings = (plan.due_at for plan in plans if plan.outcome is Outcome.END and not plan.is_unproven)
+    first = min(filter(None, endings), default=None)
+    return [plan if plan.decides and plan.due_at == first else replace(plan, warn_at=None) for plan in plans]
 
 
 def warning_for(match: RuleMatch, now: datetime) -> GivenWarning:
     """The warning to give now."""
-    deadline = max(match.due_at, now + match.rule.lead).replace(microsecond=0) + timedelta(seconds=1)
+    earliest = max(match.due_at, now + match.rule.lead)
+    deadline = earliest + timedelta(microseconds=-earliest.microsecond % 1_000_000)  # up to a whole second
     return GivenWarning(_cause(match), match.rule.action, match.rule.id, match.mandatory, now, deadline)
 
 
@@ -62,15 +78,14 @@ def warned_condition(holder: Object, warning: GivenWarning) -> Condition:
     return Condition(WARNED, "True", "EndingAhead", message, warning.given_at.replace(microsecond=0))
 
 
-def _given_for(match: RuleMatch, warnings: list[GivenWarning]) -> GivenWarning | None:
-    """A warning binds every rule for its fault, except that a team's cannot put off a mandatory ending."""
-    binding = (
-        each
-        for each in warnings
-        if each.cause == _cause(match) and each.given_at + _ROUNDING >= match.diagnosis.since
-        if each.mandatory or not match.mandatory
-    )
-    return min(binding, key=lambda each: each.not_before, default=None)
+def _binds(warning: GivenWarning, match: RuleMatch) -> bool:
+    """A team's warning cannot put off a mandatory ending."""
+    return warning.mandatory or not match.mandatory
+
+
+def _is_for(warning: GivenWarning, match: RuleMatch) -> bool:
+    """Whether it was given in this episode, by whichever rule."""
+    return warning.cause == _cause(match) and warning.given_at + _ROUNDING >= match.diagnosis.since
 
 
 def _written_around(snapshot: Snapshot) -> Iterator[GivenWarning]:

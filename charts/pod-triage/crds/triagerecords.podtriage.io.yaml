@@ -192,7 +192,7 @@ spec:
                   additionalProperties:
                     type: number
                 countedAt:
-                  description: When the resources were last counted. Without it, all of held counts as held throughout.
+                  description: When the resources were last counted.
                   type: string
                   format: date-time
                 holding:

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import yaml
 
+from testcluster import workloads as w
 from testcluster.api import condition
 from tests.e2e.outcomes import DIAGNOSED, VERDICT, assert_left_alone
 from tests.unit.simulation.requests import writing
+from triage.objects import convert
+from triage.objects.record import RecordSpec
 from triage.policy.reading.workload_kinds import SHIPPED, read_kinds
 from triage.workloads import WorkloadKinds
 
@@ -15,6 +18,10 @@ TYPO = "InvalidImageName"  # needs no new failure, so it is due the moment that 
 SECRET = "MissingSecret"
 SKIP = {"podtriage.io/skip": "true"}
 DEFAULT_POLICY = yaml.safe_load((Path(__file__).parents[3] / "rules/default.yaml").read_bytes())
+
+GPU = "nvidia.com/gpu"
+AUDIT = {"match": {"causes": [SECRET]}, "action": "FailJob", "after": "2m", "mode": "Audit"}
+WARNING = {"match": {"causes": [SECRET]}, "action": "FailJob", "warnAfter": "2m", "after": "10m"}
 
 _STEPS = {
     "verdict": b'"podtriage.io/Verdict"',
@@ -111,3 +118,29 @@ def assert_never_touched(network, *names):
     noted = network.seen(lambda each: each.status == 200 and f'"{VERDICT}"'.encode() in each.body)
     touched = [name for *_, name in steps(network)] + [request.name for request in noted]
     assert [name for name in touched if name.startswith(names)] == []
+
+
+def with_gpus(spec, count=2):
+    spec["containers"][0]["resources"] = {"requests": {"cpu": "500m", GPU: str(count)}}
+    return spec
+
+
+def gpu_minutes(sim, ns):
+    specs = [convert(each, RecordSpec) for each in records(ns)]
+    return sum(each.resource_seconds(each.since, sim.now).get(GPU, 0) for each in specs) / 60
+
+
+def warning_of(sim, running):
+    return sim.wait_for("a warning", lambda: next((m for m in running.messages if m.result == "warned"), None), 3600)
+
+
+def runs_then_exits(seconds, code=42):
+    return w.pod_spec(w.container(f"sleep {seconds}; exit {code}"))
+
+
+def results(*running):
+    return [result for _, result in told(*running)]
+
+
+def about_records(each):
+    return each.resource == "triagerecords"

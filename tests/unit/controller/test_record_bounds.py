@@ -8,7 +8,15 @@ import pytest
 
 from testcluster import workloads as w
 from tests.e2e.faults.checks import doom
-from tests.unit.controller.scenario import SECRET, TYPO, endings, on, records
+from tests.unit.controller.scenario import (
+    AUDIT,
+    SECRET,
+    TYPO,
+    about_records,
+    endings,
+    on,
+    records,
+)
 from tests.unit.simulation.requests import writing
 from tests.unit.simulation.world import simulated
 from triage.notices.records import room
@@ -119,3 +127,31 @@ def test_a_record_is_small_whatever_its_workload_is_like(sim, ns):
     assert stored["spec"]["pods"] == 40
     assert len(stored["metadata"]["name"]) <= 63
     assert len(json.dumps(stored)) < 16_000
+
+
+def test_a_deleted_namespace_is_left_alone(sim, ns, network, monkeypatch):
+    monkeypatch.setattr(room, "MOST_ALIKE", 2)
+    sim.start(AUDIT)
+    for number in range(5):
+        ns.create(w.job(f"job-{number}", w.missing_secret()))
+    sim.run(180)
+    network.answer(lambda each: about_records(each) and each.namespace == ns.name, 404)
+    for number in range(5):
+        ns.delete("Job", f"job-{number}")
+    sim.storage.delete("Namespace", "", ns.name)
+    sim.run(120)
+    before = len(network.seen(about_records))
+    sim.run(600)
+    assert len(network.seen(about_records)) == before
+
+
+def test_a_sum_that_is_denied_does_not_block_the_updates_of_records(sim, ns, network, monkeypatch):
+    monkeypatch.setattr(room, "MOST_ALIKE", 2)
+    network.answer(lambda each: writing(each) and b"leftOut" in each.body, 403, message="exceeded quota")
+    sim.start(AUDIT)
+    for number in range(3):
+        ns.create(w.job(f"job-{number}", w.missing_secret()))
+    sim.run(200)
+    ns.create(w.secret())
+    sim.run(120)
+    assert [each["state"] for each in records(ns)] == ["Recovered"] * 2

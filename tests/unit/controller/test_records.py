@@ -8,27 +8,28 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, doom
 from tests.e2e.outcomes import ended
-from tests.unit.controller.scenario import SECRET, TYPO, announced, on, on_exit, outcomes, records, told, writing_of
+from tests.unit.controller.scenario import (
+    AUDIT,
+    GPU,
+    SECRET,
+    TYPO,
+    WARNING,
+    about_records,
+    announced,
+    gpu_minutes,
+    on,
+    outcomes,
+    records,
+    results,
+    told,
+    with_gpus,
+    writing_of,
+)
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.kinds import JOB_SET, RECORD
 from tests.unit.simulation.requests import asking, writing
 from tests.unit.simulation.world import simulated
 from triage.notices.outside.options import NoticeOptions
-from triage.objects import convert
-from triage.objects.record import RecordSpec
-
-GPU = "nvidia.com/gpu"
-AUDIT = on(SECRET, after="2m", mode="Audit")
-
-
-def with_gpus(spec, count=2):
-    spec["containers"][0]["resources"] = {"requests": {"cpu": "500m", GPU: str(count)}}
-    return spec
-
-
-def gpu_minutes(sim, ns):
-    specs = [convert(each, RecordSpec) for each in records(ns)]
-    return sum(each.resource_seconds(each.since, sim.now).get(GPU, 0) for each in specs) / 60
 
 
 def test_an_ended_job_has_one_record_with_all_that_its_owner_needs(sim, ns):
@@ -87,72 +88,6 @@ def test_pods_of_a_job_that_are_ended_one_after_another_are_one_episode(sim, ns)
     assert told(running) == [("job/train", "ended")]
 
 
-def test_an_audit_says_which_workloads_later_recovered(sim, ns):
-    running = sim.start(AUDIT)
-    for name in ("mended", "replaced", "deleted", "stuck", "brief"):
-        ns.create(w.job(name, w.missing_secret(name)))
-    ns.create(w.pod("bare", w.missing_secret("mended")))
-    sim.run(60)
-    ns.create(w.secret("brief"))
-    sim.run(240)
-    ns.create(w.secret("mended"))
-    ns.delete("Job", "deleted")
-    ns.patch("Job", "replaced", {"spec": {"template": {"spec": w.healthy()}}})
-    ns.delete("Pod", ns.pods("replaced")[0]["metadata"]["name"])
-    sim.run(120)
-
-    assert outcomes(ns) == [
-        ("job/deleted", "WouldEnd", "Over"),
-        ("job/mended", "WouldEnd", "Recovered"),
-        ("job/replaced", "WouldEnd", "Recovered"),
-        ("job/stuck", "WouldEnd", "Stuck"),
-        ("pod/bare", "WouldEnd", "Recovered"),
-    ]
-    assert [result for _, result in told(running)] == ["audit"] * 5
-
-
-def test_one_pod_that_recovers_or_is_replaced_beside_a_stuck_one_is_no_recovery(sim, ns):
-    sim.start(AUDIT)
-    ns.create(w.job("train", w.missing_secret(), parallelism=2))
-    sim.run(180)
-    ns.delete("Pod", ns.pods("train")[0]["metadata"]["name"])
-    sim.run(180)
-    ns.patch("Job", "train", {"spec": {"template": {"spec": w.healthy()}}})
-    ns.delete("Pod", ns.pods("train")[0]["metadata"]["name"])
-    sim.run(180)
-    assert outcomes(ns) == [("job/train", "WouldEnd", "Stuck")]
-
-    ns.delete("Job", "train")
-    sim.run(60)
-    assert outcomes(ns) == [("job/train", "WouldEnd", "Over")]
-
-
-@pytest.mark.parametrize(("then", "state"), [(w.succeeds(), "Recovered"), (w.exits(42), "Over")])
-def test_a_job_whose_pods_fail_has_recovered_once_it_succeeds_and_holds_nothing(sim, ns, then, state):
-    sim.start(on_exit(42, mode="Audit"))
-    ns.create(w.job("train", with_gpus(w.exits(42)), backoffLimit=2))
-    ns.wait_for("the record", lambda: records(ns))
-    ns.patch("Job", "train", {"spec": {"template": {"spec": then}}})
-    sim.run(300)
-
-    assert outcomes(ns) == [("job/train", "WouldEnd", state)]
-    assert gpu_minutes(sim, ns) == 0
-
-
-def test_a_fault_that_comes_back_after_a_recovery_is_a_new_episode(sim, ns):
-    sim.start(AUDIT)
-    ns.create(w.job("train", w.missing_secret(), completions=2, parallelism=1))
-    sim.run(180)
-    sim.kubelet.starting.off()
-    ns.create(w.secret())
-    sim.run(60)
-    ns.delete("Secret", "credentials")
-    sim.kubelet.starting.on()
-    sim.run(180)
-
-    assert [each["state"] for each in records(ns)] == ["Recovered", "Stuck"]
-
-
 def test_the_hours_follow_the_pods_as_they_go(sim, ns):
     sim.start(AUDIT)
     ns.create(w.job("train", with_gpus(w.missing_secret(), 1), parallelism=10, backoffLimit=20))
@@ -183,21 +118,6 @@ def test_a_new_controller_goes_on_with_the_record_and_tells_nothing_again(sim, n
     assert outcomes(ns) == [("job/train", "WouldEnd", "Recovered")]
     assert gpu_minutes(sim, ns) == pytest.approx(20, rel=0.03)
     assert told(running) == [("job/train", "audit")]
-
-
-def test_a_recovery_while_no_controller_runs_is_found_by_the_next(sim, ns):
-    running = sim.start(AUDIT)
-    for name in ("mended", "deleted"):
-        ns.create(w.job(name, w.missing_secret(name)))
-    sim.run(300)
-    running.kill()
-    ns.create(w.secret("mended"))
-    ns.delete("Job", "deleted")
-    sim.run(60)
-    running.start()
-    sim.run(60)
-
-    assert outcomes(ns) == [("job/deleted", "WouldEnd", "Over"), ("job/mended", "WouldEnd", "Recovered")]
 
 
 def test_a_standby_writes_no_record_until_it_leads_and_then_goes_on_with_the_leaders(sim, ns, network):
@@ -374,3 +294,100 @@ def test_sigterm_writes_the_records_that_wait(sim, ns, network):
 
     running.stop()
     assert len(records(ns)) == 5
+
+
+def test_a_gang_that_two_rules_match_has_its_hours_counted_once(sim, ns):
+    sim.start(on(SECRET, "FailGang", after="5m", mode="Audit"), on(SECRET, "Report", after="1m", name="report"))
+    b.gang(ns, "one", jobs={name: with_gpus(w.missing_secret(), 1) for name in "ab"})
+    sim.run(600)
+    assert gpu_minutes(sim, ns) == pytest.approx(20, rel=0.05), outcomes(ns)
+
+
+@pytest.mark.parametrize("list_takes", [0, 1])
+def test_a_restart_keeps_the_hours(sim, ns, network, list_takes):
+    running = sim.start(on(SECRET, "Report", after="2m"))
+    ns.create(w.job("train", with_gpus(w.missing_secret(), 1), parallelism=10, backoffLimit=20))
+    sim.run(300)
+    ns.patch("Job", "train", {"spec": {"parallelism": 1}})
+    for pod in ns.pods("train")[1:]:
+        ns.delete("Pod", pod["metadata"]["name"])
+    sim.run(900)
+    before = gpu_minutes(sim, ns)
+    network.delay(lambda each: about_records(each) and each.verb == "list", list_takes)
+    running.restart()
+    sim.run(60)
+    ns.create(w.secret())
+    sim.run(60)
+    assert gpu_minutes(sim, ns) >= before
+
+
+def test_a_failover_after_a_job_set_was_ended_and_removed_adds_no_record(sim, ns):
+    leader = sim.start(on(TYPO), leader_elect=True)
+    sim.run(3)
+    sim.start(on(TYPO), leader_elect=True)
+    child = b.child_job(ns, b.job_set(ns, "set"), w.invalid_image())
+    ns.wait_for_condition("Job", child, "Failed")
+    sim.run(20)
+    before = outcomes(ns)
+    ns.delete("JobSet", "set")
+    sim.run(20)
+    leader.stop()
+    sim.run(60)
+    assert outcomes(ns) == before
+
+
+@pytest.mark.parametrize("action", ["FailJob", "FailGang"])
+def test_a_job_set_has_one_record(sim, ns, action):
+    running = sim.start(WARNING | {"action": action})
+    job_set = b.job_set(ns, "set")
+    for index in range(3):
+        b.child_job(ns, job_set, with_gpus(w.missing_secret(), 1), index=index)
+    sim.run(900)
+    assert (results(running), len(records(ns))) == (["warned", "ended"], 1)
+    assert gpu_minutes(sim, ns) == pytest.approx(30, rel=0.1)
+
+
+def test_a_replica_that_leads_again_goes_on_with_a_later_episode(sim, ns):
+    first = sim.start(AUDIT, leader_elect=True)
+    sim.run(3)
+    second = sim.start(AUDIT, leader_elect=True)
+    ns.create(w.job("train", w.missing_secret(), completions=2, parallelism=1))
+    sim.run(180)
+    first.freeze()
+    sim.run(40)
+    first.thaw()
+    sim.kubelet.starting.off()
+    ns.create(w.secret())
+    sim.run(60)
+    ns.delete("Secret", "credentials")
+    sim.kubelet.starting.on()
+    sim.run(180)
+    assert [each["state"] for each in records(ns)] == ["Recovered", "Stuck"]
+    second.stop()
+    sim.run(300)
+    assert [each["state"] for each in records(ns)] == ["Recovered", "Stuck"]
+
+
+def test_a_record_that_waits_when_the_crd_goes_is_written_when_it_is_back(sim, ns, network):
+    sim.start(on(TYPO))
+    sim.run(60)
+    gone = network.answer(
+        lambda each: each.path.startswith("/apis/podtriage.io/v1alpha1") and "polic" not in each.path, 404
+    )
+    ended(ns, doom(ns), TYPO)
+    sim.run(600)
+    gone.clear()
+    sim.run(600)
+    assert outcomes(ns) == [("job/doomed", "Ended", "Over")]
+
+
+@pytest.mark.parametrize("time", ["9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z"])
+@pytest.mark.parametrize("outcome", ["Ended", "LeftOut"])
+def test_an_odd_record_does_not_stop_the_controller(sim, ns, time, outcome):
+    spec = {"outcome": outcome, "state": "Over", "time": time, "until": time, "since": time}
+    ns.create(b.plain("TriageRecord", "odd", "podtriage.io/v1alpha1", spec=spec))
+    running = sim.start(on(TYPO))
+    ended(ns, doom(ns), TYPO)
+    sim.run(200)
+    assert running.running
+    assert "job/doomed" in [each.get("workload") for each in records(ns)]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -10,20 +11,32 @@ from testcluster import workloads as w
 from testcluster.api import condition
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event
-from tests.e2e.outcomes import assert_left_alone, ended, verdict_anywhere
-from tests.unit.controller.scenario import SECRET, TYPO, on, on_exit, outcomes, steps, time_of, told, writing_of
+from tests.e2e.outcomes import assert_left_alone, ended, verdict, verdict_anywhere
+from tests.unit.controller.scenario import (
+    SECRET,
+    TYPO,
+    WARNING,
+    on,
+    on_exit,
+    outcomes,
+    records,
+    results,
+    runs_then_exits,
+    set_template,
+    steps,
+    time_of,
+    told,
+    warning_of,
+    writing_of,
+)
+from tests.unit.controller.test_queues import requeue
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.kinds import JOB_SET
 from tests.unit.simulation.requests import writing
 from tests.unit.simulation.world import simulated
 
 WARNED = "podtriage.io/Warned"
-RULE = on(SECRET, warnAfter="2m", after="10m")
 LEAD = timedelta(minutes=8)
-
-
-def warning_of(sim, running):
-    return sim.wait_for("a warning", lambda: next((m for m in running.messages if m.result == "warned"), None), 3600)
 
 
 def assert_ended_as_warned(ns, running, cause=SECRET, lead=LEAD, late=timedelta(seconds=30)):
@@ -33,7 +46,7 @@ def assert_ended_as_warned(ns, running, cause=SECRET, lead=LEAD, late=timedelta(
 
 
 def test_a_workload_is_warned_once_and_ended_when_the_warning_said(sim, ns):
-    running, began = sim.start(RULE), sim.now
+    running, began = sim.start(WARNING), sim.now
     ns.create(w.job("train", w.missing_secret(), parallelism=5))
     ns.create(w.job("brief", w.missing_secret("brief")))
     sim.run(100)
@@ -57,7 +70,7 @@ def test_a_workload_is_warned_once_and_ended_when_the_warning_said(sim, ns):
 @pytest.mark.parametrize("has_crd", [True, False])
 def test_a_warned_workload_that_recovers_survives_and_its_owner_is_told(restart, has_crd):
     with simulated(**({} if has_crd else {"kinds": [JOB_SET]})) as sim:
-        ns, running = sim.namespace("ml"), sim.start(RULE)
+        ns, running = sim.namespace("ml"), sim.start(WARNING)
         ns.create(w.job("train", w.missing_secret(), parallelism=3))
         ns.create(w.job("deleted", w.missing_secret("other")))
         sim.run(300)
@@ -75,7 +88,7 @@ def test_a_warned_workload_that_recovers_survives_and_its_owner_is_told(restart,
 
 
 def test_a_fault_that_comes_back_is_warned_of_again(sim, ns):
-    running = sim.start(RULE)
+    running = sim.start(WARNING)
     ns.create(w.job("train", w.missing_secret(), completions=2, parallelism=1))
     sim.run(180)
     sim.kubelet.starting.off()
@@ -90,7 +103,7 @@ def test_a_fault_that_comes_back_is_warned_of_again(sim, ns):
 
 @pytest.mark.parametrize("late_by", ["an outage", "Audit mode", "a pause"])
 def test_a_warning_that_comes_late_puts_the_ending_off(sim, ns, late_by):
-    first = policy([RULE], None, mode="Audit" if late_by == "Audit mode" else "Enforce", paused=late_by == "a pause")
+    first = policy([WARNING], None, mode="Audit" if late_by == "Audit mode" else "Enforce", paused=late_by == "a pause")
     running = sim.start(policies=[first], reload=True)
     ns.create(w.job("train", w.missing_secret()))
     sim.run(60)
@@ -99,14 +112,14 @@ def test_a_warning_that_comes_late_puts_the_ending_off(sim, ns, late_by):
     sim.run(660)
     assert [result for _, result in told(running)] == {"Audit mode": ["audit"], "a pause": ["held"]}.get(late_by, [])
 
-    running.write_policy(policy([RULE], None))
+    running.write_policy(policy([WARNING], None))
     if not running.running:
         running.start()
     assert_ended_as_warned(ns, running)
 
 
 def test_restarts_neither_repeat_the_warning_nor_put_the_ending_off(sim, ns):
-    running = sim.start(RULE)
+    running = sim.start(WARNING)
     ns.create(w.job("train", w.missing_secret()))
     for _ in range(5):
         sim.run(100)
@@ -119,7 +132,7 @@ def test_restarts_neither_repeat_the_warning_nor_put_the_ending_off(sim, ns):
 def test_after_a_crash_at_any_write_the_ending_comes_no_sooner_than_any_warning_said():
     for number in range(1, 9):
         with simulated() as sim:
-            ns, running, count = sim.namespace("ml"), sim.start(RULE), itertools.count(1)
+            ns, running, count = sim.namespace("ml"), sim.start(WARNING), itertools.count(1)
             sim.network.after(lambda each, n=number, count=count: writing(each) and next(count) == n, running.kill)
             ns.create(w.job("train", w.missing_secret(), parallelism=2))
             sim.wait_for("the crash", lambda running=running: not running.running, 1200)
@@ -133,7 +146,7 @@ def test_after_a_crash_at_any_write_the_ending_comes_no_sooner_than_any_warning_
 
 
 def test_a_rule_that_is_shortened_after_the_warning_keeps_to_what_was_said(sim, ns):
-    running = sim.start(RULE, reload=True)
+    running = sim.start(WARNING, reload=True)
     ns.create(w.job("train", w.missing_secret()))
     warning_of(sim, running)
     running.write_policy(policy([on(SECRET, after="1m", name="quick")], None))
@@ -155,7 +168,7 @@ def test_a_teams_warning_cannot_put_off_a_mandatory_ending(sim, ns):
 
 def test_no_warning_gives_a_later_time_than_a_mandatory_ending_has(sim, ns):
     mandatory = policy([on(SECRET, after="5m")], None, name="must", mandatory=True)
-    running = sim.start(policies=[policy([RULE], ns.name), mandatory])
+    running = sim.start(policies=[policy([WARNING], ns.name), mandatory])
     ns.create(w.job("train", w.missing_secret()))
     ended(ns, "train", SECRET, timeout=360)
 
@@ -163,7 +176,7 @@ def test_no_warning_gives_a_later_time_than_a_mandatory_ending_has(sim, ns):
 
 
 def test_what_would_not_be_ended_is_not_warned(sim, ns):
-    running = sim.start(RULE, on(TYPO, "FailGang", warnAfter="1m", after="5m"))
+    running = sim.start(WARNING, on(TYPO, "FailGang", warnAfter="1m", after="5m"))
     b.replica(ns, "ReplicaSet", "web", w.missing_secret())
     sim.namespace("kube-system").create(w.job("protected", w.missing_secret()))
     b.gang(ns, "one", pods={"culprit": w.invalid_image(), "spared": w.healthy()})
@@ -191,7 +204,7 @@ def test_a_job_that_cannot_create_pods_is_warned_too(sim, ns):
 
 
 def test_a_gang_gets_one_warning(sim, ns):
-    running = sim.start(RULE | {"action": "FailGang"})
+    running = sim.start(WARNING | {"action": "FailGang"})
     b.gang(ns, "one", pods={name: w.missing_secret() for name in "abc"})
     warning = warning_of(sim, running)
     found = sim.wait_for("the ending", lambda: verdict_anywhere(ns.get("Pod", "b")), 900)
@@ -203,7 +216,7 @@ def test_a_gang_gets_one_warning(sim, ns):
 @pytest.mark.parametrize("denied", [writing_of("TriageWarned"), writing_of(WARNED)], ids=["Event", "condition"])
 def test_a_denied_event_or_condition_does_not_keep_the_ending_away(sim, ns, network, denied):
     network.answer(denied, 403, times=math.inf)
-    running = sim.start(RULE)
+    running = sim.start(WARNING)
     ns.create(w.job("train", w.missing_secret()))
 
     assert_ended_as_warned(ns, running)
@@ -211,7 +224,7 @@ def test_a_denied_event_or_condition_does_not_keep_the_ending_away(sim, ns, netw
 
 def test_an_event_that_fails_is_tried_again_before_the_wait_begins(sim, ns, network):
     network.answer(writing_of("TriageWarned"), 500, times=3)
-    running = sim.start(RULE)
+    running = sim.start(WARNING)
     ns.create(w.job("train", w.missing_secret()))
 
     assert_ended_as_warned(ns, running)
@@ -219,7 +232,7 @@ def test_an_event_that_fails_is_tried_again_before_the_wait_begins(sim, ns, netw
 
 
 def test_a_dry_run_logs_the_warning_and_then_the_ending_and_writes_nothing(sim, ns, network):
-    running = sim.start(RULE, dry_run=True)
+    running = sim.start(WARNING, dry_run=True)
     ns.create(w.job("train", w.missing_secret(), parallelism=3))
     sim.run(660)
 
@@ -227,3 +240,108 @@ def test_a_dry_run_logs_the_warning_and_then_the_ending_and_writes_nothing(sim, 
     assert warning.startswith("A dry run: FailJob will happen unless it recovers")
     assert ending == "A dry run: FailJob would happen now"
     assert (network.seen(writing), running.messages) == ([], [])
+
+
+def test_a_job_that_kueue_requeues_every_five_minutes_is_ended(sim, ns):
+    running = sim.start(on(SECRET, after="15m", warnAfter="2m"))
+    ns.create(w.job("train", w.missing_secret()))
+    for _ in range(3):
+        sim.run(280)
+        requeue(sim, ns, queued=200)
+    assert time_of(ended(ns, "train", SECRET)) >= warning_of(sim, running).not_before
+    assert (results(running), len(records(ns))) == (["warned", "ended"], 1)
+
+
+def test_a_job_that_fails_again_after_hours_of_good_running_is_warned_again(sim, ns):
+    running = sim.start(on_exit(42, warnAfter="20s", after="5m"), watch_timeout=timedelta(minutes=30))
+    ns.create(w.job("train", w.exits(42), backoffLimit=200))
+    warning_of(sim, running)
+    set_template(ns, "train", runs_then_exits(7200))
+    sim.run(600)
+    set_template(ns, "train", w.exits(42))
+    time = time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", "train")), 12000))
+    last = max(each.time for each in running.messages if each.result == "warned")
+    assert time - last < timedelta(hours=1), results(running)
+
+
+@pytest.mark.parametrize("warn_after", ["2m", "20m"])
+def test_one_failure_with_a_healthy_replacement_is_not_warned(sim, ns, warn_after):
+    running = sim.start(on_exit(42, warnAfter=warn_after, after="30m"))
+    ns.create(w.job("train", w.exits(42), backoffLimit=20))
+    ns.wait_for("a pod", lambda: ns.pods("train"))
+    set_template(ns, "train", w.healthy())
+    sim.run(2400)
+    assert not verdict(ns.get("Job", "train"))
+    assert results(running) == []
+
+
+def test_denied_conditions_do_not_keep_the_ending_away(sim, ns, network):
+    network.answer(lambda each: writing_of(WARNED)(each) or writing_of("podtriage.io/Diagnosed")(each), 403)
+    sim.start(on(SECRET, after="10m", warnAfter="2m"))
+    ns.create(w.job("train", w.missing_secret()))
+    assert ended(ns, "train", SECRET, timeout=900)
+
+
+def test_events_that_keep_failing_do_not_keep_the_ending_away(sim, ns, network):
+    network.answer(lambda each: each.write and each.resource == "events", 500)
+    running = sim.start(WARNING)
+    ns.create(w.job("train", w.missing_secret()))
+    assert_ended_as_warned(ns, running, late=timedelta(minutes=2))
+
+
+@pytest.mark.parametrize("delay", [0, 8])
+def test_a_gangs_warning_takes_few_reads(sim, ns, network, delay):
+    network.delay(writing_of("TriageWarned"), delay)
+    sim.start(WARNING | {"action": "FailGang"})
+    b.gang(ns, "one", pods={f"p{n}": w.missing_secret() for n in range(40)})
+    sim.run(110)
+    before = len(network.seen())
+    sim.run(40)
+    reads = Counter((each.verb, each.resource) for each in network.seen()[before:] if not each.write)
+    assert sum(reads.values()) < 40, reads
+
+
+def test_a_lost_answer_makes_no_second_warning_event(sim, ns, network):
+    network.lose_answer(writing_of("TriageWarned"), times=3)
+    sim.start(WARNING)
+    ns.create(w.job("train", w.missing_secret()))
+    sim.run(400)
+    assert len(ns.events(reason="TriageWarned")) == 1
+
+
+def test_the_replacement_of_an_ended_pod_is_warned(sim, ns):
+    running = sim.start(WARNING | {"action": "FailPod"})
+    ns.create(w.job("train", w.missing_secret(), backoffLimit=5))
+    sim.run(900)
+    ns.create(w.secret())
+    sim.run(300)
+    assert results(running) == ["warned", "ended", "warned", "recovered"], outcomes(ns)
+
+
+def test_no_warning_gives_a_later_time_than_the_pods_other_fault_has(sim, ns):
+    running = sim.start(on(SECRET, warnAfter="2m", after="60m"), on(TYPO, warnAfter="3m", after="5m", name="typo"))
+    ns.create(w.job("train", w.beside(w.missing_secret(), w.invalid_image())))
+    time = time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", "train"))))
+    assert max(each.not_before for each in running.messages if each.not_before) <= time
+
+
+def test_a_second_warning_of_the_same_fault_is_kept_to(sim, ns):
+    """Two Jobs of a set, the second stuck later. The rule is renamed in between."""
+    running = sim.start(WARNING | {"name": "old"}, reload=True)
+    job_set = b.job_set(ns, "set")
+    first = b.child_job(ns, job_set, w.missing_secret())
+    sim.run(300)
+    running.write_policy(policy([WARNING | {"name": "new"}], None))
+    b.child_job(ns, job_set, w.missing_secret(), index=1)
+    time = time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", first))))
+    assert max(each.not_before for each in running.messages if each.not_before) <= time
+
+
+def test_two_rules_for_two_roles_do_not_give_a_time_that_is_not_kept(sim, ns):
+    slow = on(SECRET, warnAfter="1m", after="60m", name="slow", labels={"role": "leader"})
+    running = sim.start(slow, on(SECRET, warnAfter="2m", after="5m", name="quick"))
+    job_set = b.job_set(ns, "set")
+    b.child_job(ns, job_set, w.missing_secret(), role="leader", labels={"role": "leader"})
+    workers = b.child_job(ns, job_set, w.missing_secret())
+    time = time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", workers)), 4000))
+    assert max(each.not_before for each in running.messages if each.not_before) <= time

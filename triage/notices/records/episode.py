@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from triage.notices.records.specs import first_names, most, total
-from triage.notices.stuck_pods import Share, fault_key
+from triage.notices.stuck_pods import Left, Share, fault_key
 from triage.objects import EPOCH
 from triage.objects.record import Record, RecordSpec, RecordState
 
@@ -20,7 +20,7 @@ class Episode:
     summed: RecordSpec | None = None  # what has been added for it to the sums of those that are left out
     told_before: bool = False  # an earlier controller sent its first notice, and may have left it out already
     notice_names: tuple[str, ...] = ()
-    has_recovered: bool = False  # its last pod was seen to recover
+    last_left: Left | None = None  # how its last pod left it
     stuck: int = 0  # the pods and Jobs that have the fault now
     stuck_pods: int = 0
 

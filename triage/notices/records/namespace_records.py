@@ -86,12 +86,21 @@ class NamespaceRecords:
                 raise
             sums.is_saved = sums.spec == spec
 
+    def give_up_sums(self) -> None:
+        """They are written whole at their next change."""
+        for sums in self._sums.values():
+            sums.is_saved = True
+
     def expired(self, before: datetime) -> list[str]:
         """A record whose episode goes on does not expire."""
         names = [name for name, each in self._room.items() if each.closed_at and each.closed_at < before]
         return names + [name for name, each in self._sums.items() if each.day + timedelta(days=1) < before]
 
-    async def delete(self, name: str) -> None:
+    async def expire(self, name: str) -> None:
+        await self._delete(name)
+        self._count("expired")
+
+    async def _delete(self, name: str) -> None:
         await self._requests.delete(self._namespace, name)
         self._room.pop(name, None)
         self._sums.pop(name, None)
@@ -114,7 +123,7 @@ class NamespaceRecords:
             return False
         if name := self._room.to_replace(datetime.now(UTC)):
             old = await self._requests.get(self._namespace, name)
-            await self.delete(name)
+            await self._delete(name)
             if old:
                 self._sums_for(old.spec).add(old.spec)
                 self._count("replaced")

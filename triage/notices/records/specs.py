@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from triage.notices.notice import Notice, Result
+from triage.notices.stuck_pods import REPLACED_WITHIN
 from triage.objects import EPOCH, OwnerReference
 from triage.objects.record import RecordOutcome, RecordSpec, RecordState, Told
 from triage.plan import Verdict
@@ -16,8 +17,6 @@ from triage.workloads import Snapshot
 # Users choose every name and text in a record, so each has a limit.
 MOST_NAMES, MOST_NOTICES, MOST_RESOURCES = 20, 8, 12
 _LONGEST_NAME, _LONGEST_NOTE = 320, 400
-# A Job's back-off can keep the replacement of an ended pod away for this long.
-REPLACED_WITHIN = timedelta(minutes=11)
 
 _OUTCOMES = {
     Result.ENDED: RecordOutcome.ENDED,
@@ -89,7 +88,7 @@ def with_notices_of(spec: RecordSpec, other: RecordSpec) -> RecordSpec:
         lead,
         objects=first_names((*spec.objects, spec.workload, *other.objects, other.workload), but=lead.workload),
         labels=spec.labels | other.labels,
-        not_before=spec.not_before or other.not_before,
+        not_before=max(filter(None, (spec.not_before, other.not_before)), default=None),
         pods=max(spec.pods, other.pods),
         nodes=first_names(spec.nodes + other.nodes),
         notices=history(spec.notices + other.notices),
@@ -99,7 +98,8 @@ def with_notices_of(spec: RecordSpec, other: RecordSpec) -> RecordSpec:
 
 def is_settled(spec: RecordSpec, other: RecordSpec) -> bool:
     """Whether the episode was closed after all that the other account tells, so that this does not open it again."""
-    return spec.is_closed and all(each.time <= (spec.counted_at or EPOCH) for each in other.notices)
+    is_repeat = other.state == RecordState.CLEARED and all(map(spec.has_told, other.notices))
+    return spec.is_closed and (is_repeat or all(each.time <= (spec.counted_at or EPOCH) for each in other.notices))
 
 
 def merged(stored: RecordSpec, own: RecordSpec) -> RecordSpec:
@@ -111,16 +111,20 @@ def merged(stored: RecordSpec, own: RecordSpec) -> RecordSpec:
         with_notices_of(own, stored),
         since=min(stored.since, own.since),
         held=most(stored.held, own.held),
-        held_seconds=most(stored.held_seconds, total(before, own.held_seconds)),
+        held_seconds=most(
+            stored.resource_seconds(stored.since, own.counted_at or own.since), total(before, own.held_seconds)
+        ),
     )
 
 
 def history(notices: Iterable[Told]) -> tuple[Told, ...]:
-    """The first notice of each result and rule. An ending that was then withdrawn gives way to a later one."""
+    """The first notice of each result and rule, but the latest warning. A withdrawn ending gives way to a later one."""
     notices = sorted(notices, key=lambda each: each.time)
     withdrawn = max((each.time for each in notices if each.result == Result.WITHDRAWN), default=EPOCH)
     firsts: dict[tuple[str, str], Told] = {}
     for each in notices:
+        if each.result == Result.WARNED:
+            firsts.pop((each.result, each.rule), None)
         if each.time >= withdrawn or each.result not in (Result.ENDED, Result.WITHDRAWN):
             firsts.setdefault((each.result, each.rule), each)
     return tuple(firsts.values())[-MOST_NOTICES:]

@@ -80,12 +80,13 @@ class Story:
             name = pod["metadata"]["labels"]["batch.kubernetes.io/job-name"]
             if stuck := condition(pod, "podtriage.io/Diagnosed"):
                 self._tell(name, "stuck", stuck["reason"])
-            if condition(pod, "podtriage.io/Warned"):
-                self._tell(name, "warned", "FailJob will follow unless it recovers")
+        jobs = self._ns.list("Job")
+        for job in jobs:
+            if condition(job, "podtriage.io/Warned"):
+                self._tell(job["metadata"]["name"], "warned", "FailJob will follow unless it recovers")
         if self.was_warned("late-secret") and ("late-secret", "fixed") not in self._told:
             self._ns.create(workloads.secret(LATE_SECRET))
             self._tell("late-secret", "fixed", "its Secret arrives")
-        jobs = self._ns.list("Job")
         for job in jobs:
             name, ended = job["metadata"]["name"], outcome(job)
             if ended == "Complete":

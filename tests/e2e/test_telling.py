@@ -79,8 +79,7 @@ def test_a_warned_job_is_ended_no_sooner_than_said_and_a_mended_one_survives(ns,
     for name in ("broken", "mended"):
         ns.create(workloads.job(name, workloads.missing_secret(name)))
     for name in ("broken", "mended"):
-        [pod] = ns.wait_for("its pod", lambda name=name: ns.pods(name))
-        ns.wait_for_condition("Pod", pod["metadata"]["name"], "podtriage.io/Warned")
+        ns.wait_for_condition("Job", name, "podtriage.io/Warned")
     ns.wait_for("both warnings", lambda: notices("broken") and notices("mended"))
     running.kill()
     ns.create(workloads.secret("mended"))

@@ -7,6 +7,7 @@ from triage.actions.gate import Gate
 from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
+from triage.controller.promises import Promises
 from triage.kube.errors import KubeError
 from triage.notices.episodes import Episodes
 from triage.notices.notice import Notice, notice_of_warning
@@ -28,6 +29,7 @@ class DueWarnings:
     notices: DueNotices
     notifier: Notifier
     episodes: Episodes
+    promises: Promises
     _announcing: set[str] = field(default_factory=set)  # the faults of which a pod is warning the owner just now
     # By fault: a warning whose Event is to be tried again, and how often it has failed.
     _unsent: Recent[str, tuple[Notice, int]] = field(default_factory=lambda: Recent(1024))
@@ -82,7 +84,7 @@ class DueWarnings:
             return None
         notice = self._notice(*due)
         notice, failures = self._unsent.pop(notice.fault, (notice, 0))
-        self.states.promises.keep(due[0], warning_for(due[1], datetime.now(UTC)), is_announced=True)
+        self.promises.give(due[0], warning_for(due[1], datetime.now(UTC)))
         try:
             await self.notifier.send(notice)
         except KubeError as error:
@@ -93,8 +95,8 @@ class DueWarnings:
         return due
 
     async def _write_condition(self, key: str, plan: Plan, match: RuleMatch) -> None:
-        warning, holder = warning_for(match, datetime.now(UTC)), holder_of(plan.snapshot)
-        if holder and not self.gate.dry_run:
+        warning = warning_for(match, datetime.now(UTC))
+        if (holder := holder_of(plan.snapshot, warning)) and not self.gate.dry_run:
             try:
                 await self.gate.set_conditions(holder, [warned_condition(holder, warning)])
             except KubeError as error:

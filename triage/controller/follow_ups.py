@@ -1,33 +1,29 @@
-"""Finds out how an episode has ended once no pod has its fault, and says so if the workload had been warned."""
+"""Finds out how an episode has ended once no pod has its fault."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import structlog
-from msgspec.structs import replace
 
+from triage.actions.gate import Gate
 from triage.controller.queue import WorkQueue
+from triage.controller.recoveries import Recoveries
 from triage.controller.store import Store
 from triage.controller.tasks import work_through
 from triage.diagnosis.episodes import RAN_WELL
 from triage.diagnosis.jobs import lacks_pods
-from triage.kube.client import Client
-from triage.kube.errors import KubeError, RefusedError
+from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.kube.pacing import SPARE
 from triage.kube.resources import JOBS, PODS, Resource
 from triage.notices.episodes import Episodes
-from triage.notices.event_sink import EventSink
 from triage.notices.messenger import Messenger
-from triage.notices.notice import Result, notice_name
+from triage.notices.notice import Result
 from triage.notices.notifier import Notifier
 from triage.notices.records.episode import Episode
-from triage.notices.records.specs import history
 from triage.notices.stuck_pods import REPLACED_WITHIN, Left
 from triage.objects import Job, Pod
-from triage.objects.record import RecordOutcome, RecordState, Told
+from triage.objects.record import RecordOutcome, RecordState
 from triage.plan import looks_healthy
 
 # The replacement of a deleted pod gets this long to show the same fault, and so to carry the episode on.
@@ -43,11 +39,10 @@ class FollowUps:
     queue: WorkQueue  # of faults
     episodes: Episodes
     store: Store
-    client: Client
-    events: EventSink
+    gate: Gate
     notifier: Notifier
     messenger: Messenger
-    leading: Callable[[], bool]
+    recoveries: Recoveries
 
     async def run(self) -> None:
         await work_through(self.queue, self._work)
@@ -56,6 +51,8 @@ class FollowUps:
         episode, again = self.episodes.get(fault), None
         try:
             again = await self._follow_up(episode) if episode else None
+        except ChangedError:
+            again = datetime.now(UTC) + _FIRST_LOOK
         except (KubeError, RefusedError) as error:
             log.debug("will follow up again", fault=fault, why=str(error))
             again = datetime.now(UTC) + _LONGEST_BETWEEN_LOOKS
@@ -68,17 +65,27 @@ class FollowUps:
         spec, now = episode.spec, datetime.now(UTC)
         if spec.is_closed:
             return self.episodes.forget(episode)
-        if self.episodes.has_pods(episode) or not self.leading():
+        if self.episodes.has_pods(episode) or not self.gate.leading():
             return None
         cleared_for = now - (spec.until or now)
         if self.messenger.is_waiting or not (_was_seen_to_recover(episode) or cleared_for >= _FIRST_LOOK):
             return now + _FIRST_LOOK
-        state = await self._state_of(episode, cleared_for)
+        # A workload that has got past one fault has not recovered while another of its pods is stuck.
+        is_stuck = spec.outcome != RecordOutcome.ENDED and self.episodes.has_other_fault(episode)
+        if is_stuck:
+            episode.last_left = None
+        state = None if is_stuck else await self._state_of(episode, cleared_for)
+        if state is RecordState.RECOVERED:
+            await self.recoveries.take_back_warning(episode)
         if episode.spec is not spec or self.episodes.has_pods(episode):
             return now  # the episode has changed meanwhile
         if state is None and cleared_for < _GIVE_UP_AFTER:
             return now + min(cleared_for, _LONGEST_BETWEEN_LOOKS)
-        await self._close(episode, state or RecordState.OVER)
+        if spec.outcome != RecordOutcome.ENDED:  # the workload's next episode gives the same notices again
+            self.notifier.forget(episode.notice_names)
+        self.episodes.close(episode, state or RecordState.OVER)
+        if state is RecordState.RECOVERED:
+            await self.recoveries.tell(episode)
         return now
 
     async def _state_of(self, episode: Episode, cleared_for: timedelta) -> RecordState | None:
@@ -88,10 +95,12 @@ class FollowUps:
         is_warned_again = any(each.result == Result.WARNED for each in spec.notices[-1:])
         if subject is None or (spec.outcome == RecordOutcome.ENDED and not is_warned_again):
             return RecordState.OVER
+        if self.episodes.is_ended_for_other_fault(episode):
+            return RecordState.OVER
         if _was_seen_to_recover(episode):
             return RecordState.RECOVERED
         resource: Resource[Any] = JOBS if subject.is_a(Job) else PODS
-        found = self.store.job(f"{episode.namespace}/{subject.uid}") or await self.client.get(
+        found = self.store.job(f"{episode.namespace}/{subject.uid}") or await self.gate.client.get(
             resource, episode.namespace, subject.name, on_behalf_of=SPARE, optional=True
         )
         has_run_well = spec.exit_code is None or cleared_for >= RAN_WELL
@@ -100,26 +109,6 @@ class FollowUps:
         )
         may_be_replaced = resource is PODS and spec.owner != subject and cleared_for < REPLACED_WITHIN
         return None if state is RecordState.OVER and may_be_replaced else state
-
-    async def _close(self, episode: Episode, state: RecordState) -> None:
-        spec = episode.spec
-        warning = next((each for each in spec.notices if each.result == Result.WARNED), None)
-        if spec.outcome != RecordOutcome.ENDED:  # the workload's next episode gives the same notices again
-            self.notifier.forget(episode.notice_names)
-        if not (warning and spec.owner and state is RecordState.RECOVERED):
-            self.episodes.close(episode, state)
-            return
-        note = f"It has recovered from {spec.cause}, and is not ended"
-        told = Told(datetime.now(UTC), Result.RECOVERED, warning.rule, note)
-        episode.spec = replace(spec, notices=history((*spec.notices, told)))
-        self.episodes.close(episode, state)
-        name, is_new = notice_name(episode.fault, Result.RECOVERED, str(spec.not_before)), True
-        with suppress(KubeError, RefusedError):
-            message = f"{note} (rule {warning.rule})"
-            is_new = await self.events.create(episode.namespace, name, spec.owner, Result.RECOVERED, message)
-        if is_new:
-            log.info("recovered after a warning", namespace=episode.namespace, workload=spec.workload, rule=told.rule)
-            self.messenger.send(episode, spec, told)
 
 
 def _was_seen_to_recover(episode: Episode) -> bool:

@@ -47,8 +47,10 @@ class KeyState:
 class KeyStates:
     """It also keeps the gauges, the breaker and each workload's stuck pods in step, which are sums of these states."""
 
-    def __init__(self, store: Store, gate: Gate, metrics: Metrics, stuck: StuckPods, started: datetime) -> None:
-        self._stuck, self.promises = stuck, Promises(stuck)
+    def __init__(
+        self, store: Store, gate: Gate, metrics: Metrics, stuck: StuckPods, promises: Promises, started: datetime
+    ) -> None:
+        self._stuck, self._promises = stuck, promises
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
         self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
@@ -72,7 +74,7 @@ class KeyStates:
             carried=store.requeued.carried,
             warnings=state.warnings,
             carried_warnings=store.requeued.carried_warnings,
-            promised=self.promises.to,
+            promised=self._promises.to,
         )
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
@@ -100,9 +102,9 @@ class KeyStates:
         self._publish(state, snapshot.namespace, stuck)
         self._share_faults(key, state, snapshot, plans, now)
         for plan in plans:
+            self._promises.learn(plan)
             if plan.warning and plan.warning not in state.warnings:
                 self.mark_warned(key, plan.warning)
-                self.promises.keep(plan, plan.warning, is_announced=False)
         if not any(plan.enforces for plan in plans):
             self.set_held(key, "")
         if not diagnoses:

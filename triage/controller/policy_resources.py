@@ -16,6 +16,7 @@ from triage.kube.errors import ChangedError, KubeError
 from triage.kube.pacing import backoff
 from triage.kube.resources import CLUSTER_POLICIES, POLICIES
 from triage.objects import Meta, convert
+from triage.objects.times import timestamp
 from triage.policy.library import MOST_RULES_PER_NAMESPACE, Library
 from triage.policy.model import Loaded, Problem
 from triage.policy.reading import read_resource
@@ -172,6 +173,6 @@ class PolicyResources:
             "reason": reason,
             "message": message,
             "observedGeneration": metadata.generation,
-            "lastTransitionTime": before.get("lastTransitionTime") or f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "lastTransitionTime": before.get("lastTransitionTime") or timestamp(datetime.now(UTC)),
         }
         return {"observedGeneration": metadata.generation, "rules": rules, "conditions": [condition]}

@@ -1,26 +1,33 @@
-"""The times that warnings have given for each workload. A new controller learns them from the pods' conditions."""
+"""The time that a warning has given for each workload, until that recovers.
 
-from collections.abc import Iterator
+A plan sees the conditions of one pod and its Job. This carries their times to the workload's other pods and Jobs.
+"""
+
+from collections.abc import Iterable
 
 from triage.diagnosis.episodes import GivenWarning
-from triage.notices.stuck_pods import StuckPods, fault_key
 from triage.plan import Plan
+from triage.plan.warnings import written_on
 from triage.recent import Recent
 
 
 class Promises:
-    def __init__(self, stuck: StuckPods) -> None:
-        self._stuck = stuck
-        self._given: Recent[str, dict[str, GivenWarning]] = Recent(8192)  # by workload and fault
+    def __init__(self) -> None:
+        self._given: Recent[str, dict[str, GivenWarning]] = Recent(8192)  # by workload and cause
 
-    def to(self, workload: str) -> Iterator[GivenWarning]:
-        """Those for the faults from which the workload has yet to recover."""
-        return (warning for fault, warning in self._given.get(workload, {}).items() if fault in self._stuck)
+    def to(self, workload: str) -> Iterable[GivenWarning]:
+        return self._given.get(workload, {}).values()
 
-    def keep(self, plan: Plan, warning: GivenWarning, *, is_announced: bool) -> None:
-        """A pod that is warned after its workload was has a later time, which must not put off the others."""
+    def give(self, plan: Plan, warning: GivenWarning) -> None:
         for workload in plan.workloads:
-            given = self._given[workload] = self._given.get(workload, {})
-            known = given.get(fault := fault_key(workload, plan.diagnosis.cause))
-            if is_announced or known is None or known.not_before < plan.diagnosis.since:
-                given[fault] = warning
+            self._given[workload] = self._given.get(workload, {}) | {warning.cause: warning}
+
+    def learn(self, plan: Plan) -> None:
+        """From an earlier controller's conditions. A pod that was warned later must not put off the others."""
+        for warning in filter(None, (*written_on(plan.snapshot.job), plan.warning)):
+            known = self._given.get(plan.workloads[0], {}).get(warning.cause)
+            if known is None or known.not_before < min(plan.diagnosis.since, warning.not_before):
+                self.give(plan, warning)
+
+    def forget(self, workload: str, cause: str) -> None:
+        self._given.get(workload, {}).pop(cause, None)

@@ -33,7 +33,7 @@ GOOD_FOR = timedelta(minutes=15)  # long enough for a late renewal, a restart or
 # No namespace can have this name. All these writes together take turns with the endings as one namespace would.
 _ON_BEHALF_OF = "(scopes)"
 _SHARE_OF_REQUESTS = 0.2
-_DISCOVERY_GOOD_FOR = 60.0
+_DISCOVERY_GOOD_FOR = 60.0  # seconds, as long as the watches of policies use the same answer
 
 log = structlog.get_logger()
 

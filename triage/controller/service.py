@@ -131,7 +131,7 @@ class Service:
         reader = Reader(client, OWNER_PATIENCE)
         self._telling = telling = Telling(reader, store, gate, metrics, settings)
         notifier = telling.notifier
-        self._states = KeyStates(store, gate, metrics, telling.stuck_pods, started)
+        self._states = KeyStates(store, gate, metrics, telling.stuck_pods, telling.promises, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
         executor = Executor(gate, reader, notifier, telling.telemetry, self._scope_of, settings.diagnosis_options)
         locks = WorkloadLocks(self._queue.add)
@@ -146,7 +146,7 @@ class Service:
             gate,
             endings,
             notices,
-            DueWarnings(self._states, last_look, gate, notices, notifier, telling.episodes),
+            DueWarnings(self._states, last_look, gate, notices, notifier, telling.episodes, telling.promises),
             self._queue.rest,
             self._published.note_fault,
             telling.missed_endings.keep,

@@ -6,8 +6,10 @@ from functools import partial
 from triage.actions.gate import Gate
 from triage.controller.follow_ups import FollowUps
 from triage.controller.missed_endings import MissedEndings
+from triage.controller.promises import Promises
 from triage.controller.queue import WorkQueue
 from triage.controller.recorder import Recorder
+from triage.controller.recoveries import Recoveries
 from triage.controller.settings import Settings
 from triage.controller.store import Store
 from triage.controller.tasks import vital
@@ -30,13 +32,12 @@ class Telling:
         self._destinations, events = Destinations(options, metrics), EventSink(client, guard)
         self._messenger = messenger = Messenger(self._destinations.put, options.routing_labels, store.namespaces)
         self._recorder = Recorder(RecordRequests(client, guard), settings, messenger, metrics, gate.leading)
-        self.stuck_pods, self.telemetry = StuckPods(), TelemetrySink(metrics)
+        self.stuck_pods, self.promises, self.telemetry = StuckPods(), Promises(), TelemetrySink(metrics)
         self.episodes = Episodes(self.stuck_pods, messenger, self._recorder.save, faults.add)
         self.notifier = Notifier(events, self.telemetry, self.episodes, dry_run=settings.dry_run)
         self.missed_endings = MissedEndings(reader, self.notifier, lambda: gate.leading() and not settings.dry_run)
-        self._follow_ups = FollowUps(
-            faults, self.episodes, store, client, events, self.notifier, messenger, gate.leading
-        )
+        recoveries = Recoveries(gate, self.promises, events, messenger)
+        self._follow_ups = FollowUps(faults, self.episodes, store, gate, self.notifier, messenger, recoveries)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from triage.diagnosis.containers import STEADY_AFTER
 from triage.diagnosis.inference import START_ERRORS
 from triage.diagnosis.model import Diagnosis
 from triage.objects import EPOCH, Condition, Job, Pod, Terminated
+from triage.objects.times import timestamp
 from triage.text import printable, sentence
 from triage.workloads import Snapshot, replaced_within
 
@@ -148,8 +149,7 @@ def _ran_for(ended: Terminated | None, time: timedelta) -> bool:
 def diagnosed_condition(diagnosis: Diagnosis) -> Condition:
     fit = ""
     if diagnosis.fit_since:
-        since = f"{diagnosis.fit_since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        fit = f" (canEverFit: {str(diagnosis.can_ever_fit).lower()} since {since})"
+        fit = f" (canEverFit: {str(diagnosis.can_ever_fit).lower()} since {timestamp(diagnosis.fit_since)})"
     message = f"{_prefix(diagnosis)}{sentence(diagnosis.evidence)}{fit} {diagnosis.fix}"
     return Condition(DIAGNOSED, "True", diagnosis.cause, message, diagnosis.since.replace(microsecond=0))
 

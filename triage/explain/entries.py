@@ -44,6 +44,15 @@ class Entry(Struct, frozen=True):
         return self.due_at if self.outcome in (Outcome.END, Outcome.REPORT) else None
 
     @property
+    def warned_at(self) -> datetime | None:
+        return self.plans[0].warning.given_at if self.plans and self.plans[0].warning else None
+
+    @property
+    def warn_at(self) -> datetime | None:
+        """When the warning is due, if it is yet to be given."""
+        return self.plans[0].warn_at if self.plans else None
+
+    @property
     def gpus(self) -> float:
         """Those that the pod keeps from others: it has a node, and has not ended."""
         pod = self.pod

@@ -14,7 +14,7 @@ from triage.explain.past_episodes import FAILED_BY_ITSELF, PastEpisode, recorded
 from triage.explain.targets import Target
 from triage.objects import Event, Meta, OwnerReference
 from triage.objects.owner import Owner, for_kind
-from triage.objects.record import Record, RecordOutcome
+from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.policy.model import Action, Mode
 
 # An Event and the record of one notice are not written in the same moment.
@@ -75,6 +75,8 @@ def _is_during(episode: PastEpisode, events: Sequence[Event]) -> bool:
 
 def _entry(subject: Owner, episode: PastEpisode, earlier: Sequence[PastEpisode]) -> Entry:
     spec, outcome = episode.spec, _OUTCOMES.get(episode.spec.outcome, GONE)
+    if spec.state == RecordState.RECOVERED:  # one of its pods was ended, and the next one worked
+        outcome = GONE
     category = Category(spec.category) if spec.category in list(Category) else Category.UNKNOWN
     message = spec.evidence.removeprefix(f"exit code {spec.exit_code}").removeprefix(": ")
     details = {"container": spec.container or None, "exit_code": spec.exit_code}

@@ -46,7 +46,7 @@ def told_by(event: Event) -> RecordSpec | None:
         time=event.last,
         rule=rule[1] if rule else "",
         action=action[1] if action else "",
-        note=note.removesuffix("."),
+        note="" if outcome in (RecordOutcome.WARNED, RecordOutcome.WOULD_REPORT) else note.removesuffix("."),
         category=head["category"],
         cause=head["cause"],
         evidence=rest[code.end() :] if code else rest,

@@ -1,12 +1,12 @@
 """What `explain` cannot know of the policies that are in force, and should say so."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC
 
 from triage.explain.controller_scopes import ControllerScope, last_renewals
 from triage.explain.explainer import Explainer
 from triage.explain.policies import needs_labels
 from triage.explain.wording import clock
+from triage.objects.times import timestamp
 from triage.plan import Plan
 from triage.plurals import count, listed
 
@@ -67,4 +67,4 @@ def _expired(explainer: Explainer, namespaces: Sequence[str], *, live: bool) -> 
     if live:
         yield f"{words} It may be stopped, uninstalled or in a dry run."
     else:
-        yield f"{words} If the dump is that old, give --now, such as {last.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}."
+        yield f"{words} If the dump is that old, give --now, such as {timestamp(last)}."

@@ -15,7 +15,6 @@ from triage.notices.records.specs import (
     with_notices_of,
 )
 from triage.notices.stuck_pods import REPLACED_WITHIN, Left, Share, StuckPods, fault_key
-from triage.objects import EPOCH
 from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.plan import Verdict
 from triage.policy.model import Action
@@ -40,16 +39,19 @@ class Episodes:
         self._stuck, self._messenger, self._save, self._follow_up = stuck, messenger, save, follow_up
         self._latest: dict[str, Episode] = {}  # by fault
         self._endings: Recent[tuple[str, datetime], str] = Recent(1024)  # the workload of each gang's ending
+        self._ended_at: Recent[str, datetime] = Recent(8192)  # by workload
         stuck.on_change = self._on_change
 
     def get(self, fault: str) -> Episode | None:
         return self._latest.get(fault)
 
     def has_warned(self, notice: Notice) -> bool:
-        """Whether the owner has had a warning whose time had yet to come when this notice's fault began."""
+        """Whether the episode has had its warning. An ending uses that up, so a pod's replacement gets another."""
         verdict = notice.verdict
         episode = self._continued(notice.fault, verdict) if verdict else None
-        return bool(episode and verdict and (episode.spec.not_before or EPOCH) >= (verdict.since or verdict.time))
+        if not (verdict and episode and episode.spec.not_before):
+            return False
+        return episode.spec.outcome != RecordOutcome.ENDED or episode.spec.not_before >= (verdict.since or verdict.time)
 
     def has_had_warning(self, fault: str) -> bool:
         return fault in self._latest and self._latest[fault].spec.not_before is not None
@@ -72,6 +74,8 @@ class Episodes:
             episode.take_stock(self._stuck.shares(fault), now)
         if spec.outcome == RecordOutcome.ENDED == episode.spec.outcome and not episode.spec.is_closed:
             episode.close(RecordState.OVER, now)
+        if spec.outcome == RecordOutcome.ENDED:
+            self._ended_at[workload] = spec.time
         episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
         self._save(episode, True)
         self._follow_up(fault)
@@ -117,6 +121,13 @@ class Episodes:
     def has_pods(self, episode: Episode) -> bool:
         """Whether any pod that had the fault has yet to recover or go."""
         return episode.fault in self._stuck
+
+    def is_ended_for_other_fault(self, episode: Episode) -> bool:
+        ended_at = self._ended_at.get(episode.workload, EPOCH)
+        return episode.spec.outcome != RecordOutcome.ENDED and ended_at >= episode.spec.since
+
+    def has_other_fault(self, episode: Episode) -> bool:
+        return self._stuck.has_other(episode.fault)
 
     def follow_up_all(self) -> None:
         for fault in self._latest:

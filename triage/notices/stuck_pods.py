@@ -1,5 +1,6 @@
 """Which pods and Jobs have each fault of each workload, and what they hold."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -32,6 +33,10 @@ class Share(NamedTuple):
 def fault_key(workload: str, cause: str) -> str:
     """Like a workload's key, it begins with the namespace."""
     return f"{workload}/{cause}"
+
+
+def _workload_in(fault: str) -> str:
+    return fault.rpartition("/")[0]
 
 
 def faults_in(plans: list[Plan]) -> list[str]:
@@ -76,16 +81,23 @@ class StuckPods:
 
     def __init__(self) -> None:
         self._shares: dict[str, dict[str, Share | None]] = {}  # by fault, and by the pod's key
+        self._faults: Counter[str] = Counter()  # how many each workload has
         # It hears the fault, the pod's share before and after, and how the pod has left, if it has.
         self.on_change: Callable[[str, Share | None, Share | None, Left | None], None] = lambda *_: None
 
     def __contains__(self, fault: str) -> bool:
         return fault in self._shares
 
+    def has_other(self, fault: str) -> bool:
+        """Whether the workload has another fault."""
+        return self._faults[_workload_in(fault)] > (fault in self)
+
     def shares(self, fault: str) -> Iterator[Share]:
         return filter(None, self._shares.get(fault, {}).values())
 
     def put(self, fault: str, key: str, share: Share | None) -> None:
+        if fault not in self._shares:
+            self._faults[_workload_in(fault)] += 1
         shares = self._shares.setdefault(fault, {})
         before, shares[key] = shares.get(key), share
         if before != share:
@@ -95,4 +107,6 @@ class StuckPods:
         before = self._shares[fault].pop(key)
         if not self._shares[fault]:
             del self._shares[fault]
+            if left_over := self._faults.pop(_workload_in(fault)) - 1:
+                self._faults[_workload_in(fault)] = left_over
         self.on_change(fault, before, None, left)

@@ -40,3 +40,8 @@ def with_readable_year(text: str) -> str:
     """The API server accepts the year 0, and a time zone can take a time to the year -1 or 10000."""
     found = _BEYOND_PYTHON.fullmatch(text)
     return (EARLIEST if found["early"] else LATEST).isoformat() if found else text
+
+
+def timestamp(time: datetime) -> str:
+    """As Kubernetes writes it: in UTC and whole seconds."""
+    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

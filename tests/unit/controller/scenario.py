@@ -144,3 +144,9 @@ def results(*running):
 
 def about_records(each):
     return each.resource == "triagerecords"
+
+
+def staying_up(spec):
+    """Once its fault is mended it runs on, and does not exit."""
+    spec["containers"][0]["command"] = w.healthy()["containers"][0]["command"]
+    return spec

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.unit import builders as b
 from tests.unit.builders import event, exited, pod, running, status, waiting
 from triage.controller.key_states import KeyStates
+from triage.controller.promises import Promises
 from triage.controller.store import Store
 from triage.notices.stuck_pods import StuckPods
 from triage.plan.planner import first_to_end, make_plans
@@ -49,7 +50,10 @@ checked = settings(
 def endings(history, *policies):
     """Yield each ending that is due and proven, with the steps up to it as (time, name, watched)."""
     store = Store(lambda key: None)
-    states, scope = KeyStates(store, b.gate(), Metrics(lambda: None), StuckPods(), b.at(-1)), b.scope(*policies)
+    states, scope = (
+        KeyStates(store, b.gate(), Metrics(lambda: None), StuckPods(), Promises(), b.at(-1)),
+        b.scope(*policies),
+    )
     now, past = 0, []
     with time_machine.travel(b.T0, tick=False) as clock:
         for count, (pause, name, skew, watched) in enumerate(history):

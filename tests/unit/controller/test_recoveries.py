@@ -8,6 +8,7 @@ from testcluster import workloads as w
 from testcluster.controller import policy
 from tests.unit.controller.scenario import (
     AUDIT,
+    SECRET,
     TYPO,
     gpu_minutes,
     on,
@@ -17,6 +18,7 @@ from tests.unit.controller.scenario import (
     results,
     runs_then_exits,
     set_template,
+    staying_up,
     told,
     warning_of,
     with_gpus,
@@ -157,3 +159,21 @@ def test_executors_that_fail_one_after_another_share_a_record(sim, ns):
         b.spark_executor(ns, driver, f"exec-{number}", w.exits(42))
         sim.run(15)
     assert len(records(ns)) == 1
+
+
+@pytest.mark.parametrize(("mended", "state"), [(False, "Over"), (True, "Recovered")])
+def test_a_workload_has_not_recovered_while_another_of_its_jobs_is_stuck(sim, ns, mended, state):
+    match = {"categories": ["ConfigIssue"]}
+    running = sim.start({"match": match, "action": "FailJobSet", "warnAfter": "1m", "after": "10m"})
+    job_set = b.job_set(ns, "set")
+    b.child_job(ns, job_set, staying_up(w.missing_secret()), role="leader")
+    b.child_job(ns, job_set, staying_up(w.missing_config_map()))
+    sim.run(200)
+    ns.create(w.secret())
+    sim.run(120)
+    assert "recovered" not in results(running)
+
+    if mended:
+        ns.create(w.config_map())
+    sim.run(600)
+    assert [each["state"] for each in records(ns) if each["cause"] == SECRET] == [state]

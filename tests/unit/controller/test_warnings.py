@@ -23,6 +23,7 @@ from tests.unit.controller.scenario import (
     results,
     runs_then_exits,
     set_template,
+    staying_up,
     steps,
     time_of,
     told,
@@ -58,7 +59,7 @@ def test_a_workload_is_warned_once_and_ended_when_the_warning_said(sim, ns):
     assert assert_one_event(ns, "train", "TriageWarned")["message"].startswith(f"{said} ConfigIssue {SECRET}")
     sim.run(5)
     assert outcomes(ns) == [("job/train", "Warned", "Stuck")]
-    assert all(condition(pod, WARNED) for pod in ns.pods("train"))
+    assert condition(ns.get("Job", "train"), WARNED)
 
     assert_ended_as_warned(ns, running)
     assert told(running) == [("job/train", "warned"), ("job/train", "ended")]
@@ -83,7 +84,7 @@ def test_a_warned_workload_that_recovers_survives_and_its_owner_is_told(restart,
 
         assert sorted(told(running)) == [("job/deleted", "warned"), ("job/train", "recovered"), ("job/train", "warned")]
         assert assert_one_event(ns, "train", "TriageRecovered")["type"] == "Normal"
-        assert all(condition(pod, WARNED, "False") for pod in ns.pods("train"))
+        assert condition(ns.get("Job", "train"), WARNED, "False")
         assert steps(sim.network) == []
 
 
@@ -345,3 +346,54 @@ def test_two_rules_for_two_roles_do_not_give_a_time_that_is_not_kept(sim, ns):
     workers = b.child_job(ns, job_set, w.missing_secret())
     time = time_of(ns.wait_for("a verdict", lambda: verdict(ns.get("Job", workers)), 4000))
     assert max(each.not_before for each in running.messages if each.not_before) <= time
+
+
+def test_a_bare_pod_keeps_its_own_warning_until_it_recovers(sim, ns):
+    sim.start(WARNING)
+    ns.create(w.pod("train", staying_up(w.missing_secret())))
+    ns.wait_for_condition("Pod", "train", WARNED)
+    ns.create(w.secret())
+
+    assert ns.wait_for_condition("Pod", "train", WARNED, "False")["reason"] == "Recovered"
+
+
+@pytest.mark.parametrize("how", ["requeued", "deleted"])
+def test_the_time_stands_when_the_warned_pod_is_replaced_and_the_controller_restarts(sim, ns, how):
+    running = sim.start(WARNING, on(TYPO, name="typo"), reload=True)
+    job_set = b.job_set(ns, "set")
+    warned = b.child_job(ns, job_set, w.missing_secret(), role="leader")
+    warning = warning_of(sim, running)
+    sibling = b.child_job(ns, job_set, w.invalid_image())
+    running.write_policy(policy([on(SECRET, after="1m"), on(TYPO, name="typo")], None))
+    sim.run(10)
+    if how == "requeued":
+        ns.patch("Job", warned, {"spec": {"suspend": True}})
+        sim.run(10)
+        ns.patch("Job", warned, {"spec": {"suspend": False}})
+    else:
+        ns.delete("Pod", ns.pods(warned)[0]["metadata"]["name"])
+    sim.run(40)
+    running.restart()
+
+    for job in (warned, sibling):
+        assert time_of(ns.wait_for("a verdict", lambda job=job: verdict(ns.get("Job", job)))) >= warning.not_before
+
+
+def test_a_recovery_takes_the_warning_back_so_that_it_delays_no_later_ending(sim, ns):
+    running = sim.start(on(SECRET, warnAfter="20s", after="6h"), on(TYPO, name="typo"))
+    ns.create(w.job("train", staying_up(w.missing_secret())))
+    warning_of(sim, running)
+    ns.create(w.secret())
+    sim.wait_for("the recovery", lambda: results(running) == ["warned", "recovered"])
+    set_template(ns, "train", w.invalid_image())
+    ns.delete("Pod", ns.pods("train")[0]["metadata"]["name"])
+
+    assert ended(ns, "train", TYPO, timeout=60)
+
+
+def test_a_slow_crash_loop_that_no_rule_can_end_is_warned_once(sim, ns):
+    running = sim.start(on_exit(42, warnAfter="20s", after="6m"))
+    ns.create(w.job("train", runs_then_exits(100), restart_policy="OnFailure", backoffLimit=900))
+    sim.run(1800)
+
+    assert results(running) == ["warned"]

@@ -134,6 +134,16 @@ def test_a_message_that_always_fails_does_not_block_another_namespace(chat):
     assert [summary.namespace for summary in chat.got] == ["etl"]
 
 
+def test_a_refusal_at_the_end_of_an_outage_is_retried_too(chat):
+    chat.answer = lambda _: Failure("down", DURING_AN_OUTAGE)
+    chat.put(message())
+    chat.run(600)
+    before, chat.answer = len(chat.times), lambda _: Failure("not found", DURING_A_ROTATION)
+    chat.run(120)
+
+    assert len(chat.times) > before + 2
+
+
 @pytest.mark.parametrize("patience", [0, DURING_A_ROTATION, DURING_AN_OUTAGE])
 def test_nothing_is_retried_for_ever(chat, patience):
     chat.answer = lambda _: Failure("no", patience)

@@ -1,7 +1,7 @@
 """`-o json`."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
 import msgspec
@@ -11,6 +11,7 @@ from triage.explain.entries import ENDED, Entry
 from triage.explain.logs_command import logs_command
 from triage.explain.past_episodes import PastEpisode
 from triage.objects.evidence import LONGEST_MESSAGE
+from triage.objects.times import timestamp
 from triage.text import printable
 
 _MOST_EARLIER = 10  # every pod's entry repeats them
@@ -41,6 +42,8 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "mode": entry.mode,
         "effect": entry.effect,
         "dueAt": _stamp(entry.due_at),
+        "warnAt": _stamp(entry.warn_at),
+        "warnedAt": _stamp(entry.warned_at),
         "endedAt": _stamp(diagnosis.since if entry.outcome == ENDED else None),
         "note": entry.note or None,
         "hint": entry.hint or None,
@@ -76,4 +79,4 @@ def _safe(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _stamp(time: datetime | None) -> str | None:
-    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z") if time else None
+    return timestamp(time) if time else None

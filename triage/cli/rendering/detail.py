@@ -138,6 +138,11 @@ def _consequence(entry: Entry, now: datetime) -> Iterator[str]:
             yield row("Ended", f"by Kubernetes: {entry.note}")
     elif entry.rule:
         yield row("Rule", f"{entry.rule}: {in_full(entry, now)}")
+        if entry.warned_at:
+            yield row("Warned", clock(entry.warned_at, now))
+        elif entry.warn_at:
+            when = f"at {clock(entry.warn_at, now)}" if entry.warn_at > now else "now"
+            yield row("Warned", f"not yet; the warning is due {when}")
     elif isinstance(entry.subject, Replicated):
         yield row("Rule", f"{entry.note}; Kubernetes keeps trying")
     else:

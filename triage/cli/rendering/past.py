@@ -8,7 +8,7 @@ from triage.explain.past_episodes import FAILED_BY_ITSELF, RECORD, PastEpisode
 from triage.explain.past_wording import in_one_line, source_of, what_came_of
 from triage.explain.wording import clock
 from triage.objects import Object
-from triage.objects.record import RecordOutcome
+from triage.objects.record import RecordOutcome, RecordState
 from triage.plurals import count, listed
 
 _MOST_EARLIER = 3
@@ -16,7 +16,7 @@ _MOST_EARLIER = 3
 
 def outcome_rows(episode: PastEpisode, now: datetime) -> Iterator[str]:
     spec = episode.spec
-    if spec.outcome == RecordOutcome.ENDED:
+    if spec.outcome == RecordOutcome.ENDED and spec.state != RecordState.RECOVERED:
         by = f"{spec.action or 'Ended'} by rule {spec.rule}" if spec.rule else spec.action or "Ended"
         yield row("Verdict", f"{by} at {clock(spec.time, now)}")
     elif spec.outcome == FAILED_BY_ITSELF:

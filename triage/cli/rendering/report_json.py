@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from triage.cli.rendering.report_words import OUTCOMES, explain_command
+from triage.cli.rendering.report_words import OUTCOMES
+from triage.commands import explain_command
 from triage.objects.record import RecordState
 from triage.report.episodes import Episode, Unnamed
 from triage.report.summary import Report
@@ -77,6 +78,7 @@ def _workload(episode: Episode, flags: Sequence[str]) -> Fields:
         "action": spec.action or None,
         "hint": spec.hint or None,
         "note": spec.note or None,
+        "notBefore": spec.not_before and _time(spec.not_before),
         "state": spec.state or None,
         "since": _time(spec.since),
         "until": spec.until and _time(spec.until),
@@ -89,7 +91,7 @@ def _workload(episode: Episode, flags: Sequence[str]) -> Fields:
             {"time": _time(each.time), "result": each.result, "rule": each.rule or None, "note": each.note or None}
             for each in spec.notices
         ],
-        "explain": explain_command(episode, flags),
+        "explain": explain_command(episode.spec.workload, episode.namespace, flags),
     }
 
 

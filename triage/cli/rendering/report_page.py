@@ -9,6 +9,7 @@ from triage.cli.rendering import report_rows as rows
 from triage.cli.rendering import report_words as words
 from triage.cli.rendering.markup import Content, Markup, start_tag, tag
 from triage.cli.rendering.report_chart import bar_chart
+from triage.commands import explain_command
 from triage.diagnosis.causes import Category
 from triage.objects.record import RecordOutcome
 from triage.report.episodes import Episode
@@ -207,7 +208,7 @@ def _workload(entry: rows.Entry, report: Report) -> Markup:
         "Fix": printable(spec.fix),
         "Hint": printable(spec.hint),
         "Labels": printable(", ".join(f"{key}={value}" for key, value in spec.labels.items()), 500),
-        "Explain": tag("code", words.explain_command(episode)),
+        "Explain": tag("code", explain_command(episode.spec.workload, episode.namespace)),
     }
     return tag(
         "article",

@@ -7,6 +7,7 @@ import click
 
 from triage.cli.rendering import report_rows as rows
 from triage.cli.rendering import report_words as words
+from triage.commands import explain_command
 from triage.objects.record import RecordOutcome
 from triage.report.episodes import Episode
 from triage.report.summary import Report
@@ -78,6 +79,6 @@ def _workloads(heading: str, episodes: Sequence[Episode], report: Report, flags:
         for label, text in (("Note", spec.note), ("Fix", spec.fix), ("Hint", spec.hint)):
             if text:
                 yield f"  {label:<8} {printable(text, 400)}"
-        yield f"  Explain  {words.explain_command(episode, flags)}"
+        yield f"  Explain  {explain_command(episode.spec.workload, episode.namespace, flags)}"
     if more:
         yield words.more(more)

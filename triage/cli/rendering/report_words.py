@@ -1,8 +1,7 @@
 """A report's figures and findings in words, which the table and the page share."""
 
-import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from triage.durations import format_duration
@@ -11,7 +10,6 @@ from triage.objects.record import RecordOutcome, RecordState
 from triage.plurals import count, listed
 from triage.report.episodes import Episode
 from triage.report.summary import Report
-from triage.text import printable
 
 OTHER = "Other"  # It stands for all the outcomes that only a later release knows.
 OUTCOMES: dict[str, str] = {
@@ -160,11 +158,7 @@ def history(episode: Episode, report: Report) -> str:
     elif episode.cpu_seconds:
         state += f" (est. {hours(episode.cpu_seconds)} CPU-hours)"
     outcome = _IN_A_SENTENCE[spec.outcome].capitalize() if spec.outcome in _NOT_DONE else outcome_name(spec.outcome)
-    return f"{state}. {outcome} at {moment(spec.time, report)}, by rule {spec.rule or NO_NAME}."
-
-
-def explain_command(episode: Episode, flags: Sequence[str] = ()) -> str:
-    """It is safe to paste: no name can be taken for a flag, or for more than one word."""
-    workload, options = episode.spec.workload, ["-n", episode.namespace, *map(printable, flags)]
-    words = [*options, "--", workload] if workload.startswith("-") else [workload, *options]
-    return shlex.join(["triage", "explain", *words])
+    words = f"{state}. {outcome} at {moment(spec.time, report)}, by rule {spec.rule or NO_NAME}."
+    if episode.is_stuck and spec.not_before:
+        words += f" Its owner was warned that it will be ended, not before {moment(spec.not_before, report)}."
+    return words

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from triage.commands import explain_command
 from triage.notices.notice import Result
 from triage.notices.outside.alert_labels import label_name
 from triage.notices.outside.chat_text import inert, prose
@@ -12,7 +13,8 @@ from triage.notices.outside.posting import Poster
 from triage.notices.outside.sender import Failure
 from triage.notices.outside.summary import Summary
 from triage.notices.outside.urls import alerts_url
-from triage.notices.outside.wording import explain_command, message_lines, report_command, summary_lines, timestamp
+from triage.notices.outside.wording import message_lines, report_command, summary_lines
+from triage.objects.times import timestamp
 from triage.recent import Recent
 
 # An alert that ends before its group's next turn is told to nobody. This is well over the usual group_interval of five
@@ -29,7 +31,7 @@ class Alertmanager:
 
     def __init__(self, url: str) -> None:
         self._url, self._poster = alerts_url(url), Poster()
-        self._warnings: Recent[tuple[str, str, str], _Alert] = Recent(_MOST_WARNINGS)
+        self._warnings: Recent[tuple[str, ...], _Alert] = Recent(_MOST_WARNINGS)
 
     async def send(self, summaries: Sequence[Summary]) -> Failure | None:
         """A recovery or an ending also resolves its warning, which would otherwise be repeated with its group."""
@@ -39,7 +41,7 @@ class Alertmanager:
             if summary.count > 1:
                 continue
             message = summary.first
-            key = (message.namespace, message.workload, message.rule)
+            key = (message.namespace, message.workload, message.cause)
             if message.result is Result.WARNED:
                 self._warnings[key] = alerts[-1]
             elif message.result in (Result.RECOVERED, Result.ENDED) and (warning := self._warnings.get(key)):
@@ -78,7 +80,11 @@ def _of_message(message: Message) -> tuple[dict[str, str], dict[str, str]]:
     headline, *details = message_lines(message)
     labels = {"alertname": "TriageNotice", "notice": message.id, "result": message.result.value}
     labels |= {"workload": message.workload, "cause": message.cause, "rule": message.rule, "action": message.action}
-    annotations = {"summary": headline, "description": "\n".join(details), "command": inert(explain_command(message))}
+    annotations = {
+        "summary": headline,
+        "description": "\n".join(details),
+        "command": inert(explain_command(message.workload, message.namespace)),
+    }
     return labels, annotations | {"evidence": prose(message.evidence), "fix": prose(message.fix)}
 
 

@@ -9,7 +9,7 @@ import structlog
 from triage.kube.pacing import backoff
 from triage.notices.outside.backlog import Backlog
 from triage.notices.outside.message import Message
-from triage.notices.outside.sender import Failure, Sender
+from triage.notices.outside.sender import DURING_AN_OUTAGE, Failure, Sender
 from triage.notices.outside.summary import Summary
 from triage.telemetry.metrics import Metrics
 
@@ -30,6 +30,7 @@ class Delivery:
         self._empty.set()
         self._flushing = False
         self._failures = 0  # in a row
+        self._failing: tuple[float, float] | None = None  # the patience that they call for, and since when they have
         self._retry_at = self._refused_until = self._paced_until = 0.0
 
     def put(self, message: Message, now: float) -> None:
@@ -84,15 +85,18 @@ class Delivery:
         if failure := await self._sender.send(summaries):
             self._retry_or_drop(summaries, failure)
             return
-        self._failures = 0
+        self._failures, self._failing = 0, None
         for summary in summaries:
             self._finish(summary, "sent" if summary.count == 1 else "summarised")
 
     def _retry_or_drop(self, summaries: list[Summary], failure: Failure) -> None:
         now, dropped = time.monotonic(), 0
         self._counters["failed"].inc()
+        if self._failing is None or self._failing[0] != failure.patience:
+            self._failing = failure.patience, now
         for summary in reversed(summaries):
-            if now - summary.queued_at < failure.patience:
+            waited = now - summary.queued_at
+            if min(waited, now - self._failing[1]) < failure.patience and waited < DURING_AN_OUTAGE:
                 self._backlog.put_back(summary, now)
             else:
                 self._finish(summary, "dropped")

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from triage.commands import explain_command
 from triage.notices.outside.message import Message
 from triage.notices.outside.posting import Poster
 from triage.notices.outside.sender import Failure
 from triage.notices.outside.summary import Summary
 from triage.notices.outside.urls import UrlError, url_in_file
-from triage.notices.outside.wording import explain_command, message_lines, report_command, summary_lines, timestamp
+from triage.notices.outside.wording import message_lines, report_command, summary_lines
+from triage.objects.times import timestamp
 from triage.text import printable
 
 _GOOGLE_CHAT = "chat.googleapis.com"  # it refuses a body with any key that it does not know
@@ -53,7 +55,7 @@ def _message_body(message: Message) -> dict[str, Any]:
         **{name: printable(getattr(message, name)) for name in (*_WHERE, *_WHY)},
         "labels": dict(message.labels),
         "notBefore": timestamp(message.not_before) if message.not_before else None,
-        "command": explain_command(message),
+        "command": explain_command(message.workload, message.namespace),
     }
 
 

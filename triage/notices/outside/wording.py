@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from datetime import UTC, datetime
 
+from triage.commands import explain_command
 from triage.notices.notice import Result
 from triage.notices.outside.chat_text import code, prose
 from triage.notices.outside.message import Message
@@ -21,16 +22,8 @@ _HEADINGS = {
 }
 
 
-def explain_command(message: Message) -> str:
-    return shlex.join(["triage", "explain", message.workload, "-n", message.namespace])
-
-
 def report_command(summary: Summary) -> str:
     return shlex.join(["triage", "report", *(["-n", summary.namespace] if summary.namespace else ["-A"])])
-
-
-def timestamp(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def message_lines(message: Message) -> list[str]:
@@ -44,7 +37,7 @@ def message_lines(message: Message) -> list[str]:
         "Fix": prose(message.fix) if has_fault else "",
         "Hint": prose(message.hint) if has_fault else "",
         "Rule": code(message.rule),
-        "Details": code(explain_command(message)),
+        "Details": code(explain_command(message.workload, message.namespace)),
     }
     where = f"{code(message.workload)} in {code(message.namespace)}"
     headline = f"{_heading(message.result, message.action)}: {where} ({prose(message.cause)})"

@@ -25,8 +25,12 @@ class Episode:
     stuck_pods: int = 0
 
     @property
+    def workload(self) -> str:
+        return f"{self.namespace}/{self.spec.workload_id}"
+
+    @property
     def fault(self) -> str:
-        return fault_key(f"{self.namespace}/{self.spec.workload_id}", self.spec.cause)
+        return fault_key(self.workload, self.spec.cause)
 
     @property
     def is_saved(self) -> bool:

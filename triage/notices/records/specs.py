@@ -31,6 +31,7 @@ _OUTCOMES = {
 _STATE_FIELDS = ("state", "since", "until", "held", "held_seconds", "counted_at", "holding")
 _RANKS: dict[str, int] = {outcome: rank for rank, outcome in enumerate(RecordOutcome)}
 _RANKS[RecordOutcome.WITHDRAWN] = _RANKS[RecordOutcome.ENDED]
+_RANKS[RecordOutcome.HELD] = _RANKS[RecordOutcome.WARNED]
 
 
 def is_recorded(notice: Notice) -> bool:
@@ -56,7 +57,7 @@ def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[st
         rule=verdict.rule,
         action=verdict.action,
         hint=verdict.hint,
-        note=note,
+        note="" if notice.would_end or notice.not_before else note,  # those say what will happen, which soon dates
         not_before=notice.not_before,
         category=verdict.category,
         cause=verdict.cause,
@@ -145,7 +146,7 @@ def most(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, f
 
 
 def _lead(first: RecordSpec, second: RecordSpec) -> RecordSpec:
-    """The one whose outcome counts. Of equal ones it is the earlier, and of an ending and a withdrawal the later."""
+    """The one whose outcome counts. Of equal ones it is the earlier, and of two that undo each other the later."""
     earlier, later = sorted((first, second), key=lambda each: each.time)
     ranks = [_RANKS.get(each.outcome, len(_RANKS)) for each in (earlier, later)]
     return later if ranks[1] >= ranks[0] and later.outcome != earlier.outcome else earlier

@@ -6,15 +6,9 @@ from datetime import UTC, datetime
 from triage.notices.messenger import Messenger
 from triage.notices.notice import Notice, Result
 from triage.notices.records.episode import Episode
-from triage.notices.records.specs import (
-    continues,
-    is_recorded,
-    is_settled,
-    merged,
-    spec_of,
-    with_notices_of,
-)
+from triage.notices.records.specs import continues, is_recorded, is_settled, merged, spec_of, with_notices_of
 from triage.notices.stuck_pods import REPLACED_WITHIN, Left, Share, StuckPods, fault_key
+from triage.objects import EPOCH
 from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.plan import Verdict
 from triage.policy.model import Action

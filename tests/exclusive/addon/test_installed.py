@@ -213,6 +213,22 @@ print(json.dumps({
         assert seconds <= 20
 
 
+class TestTelling:
+    def test_the_charts_rights_keep_records_and_no_log_shows_the_mounted_webhook(self, release, ns):
+        # Nothing listens on this port of the pod's own loopback, so every try fails and is logged.
+        release.ns.create(workloads.secret("chat", {"url": "http://127.0.0.1:9/hooks/s3cr3t\n"}))
+        values = {"defaultPolicy": {"mode": "Enforce"}, "notices": {"webhookSecret": {"name": "chat"}}}
+        release.deploy("install", replicas=1, recordRetention="5s", **values)
+        ns.create(workloads.job("typo", workloads.invalid_image()))
+
+        ns.wait_for("the record", lambda: ns.list("TriageRecord"))
+        ns.wait_for("the record to expire", lambda: not ns.list("TriageRecord"))
+        leader = release.leader()
+        ns.wait_for("a failed notice", lambda: "cannot send notices" in release.ns.logs(leader))
+        assert "s3cr3t" not in release.ns.logs(leader) + release.metrics(leader) + json.dumps(leader)
+        assert_never_forbidden(release)
+
+
 class TestExplain:
     def test_a_viewer_sees_the_default_policy_in_audit_then_enforced_then_paused(self, cluster, release, ns, tmp_path):
         release.deploy("install", replicas=1)

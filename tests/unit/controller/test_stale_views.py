@@ -7,7 +7,7 @@ from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_no_hot_loop, doom, ended_once, watching
 from tests.e2e.outcomes import assert_left_alone, completes, diagnosed
 from tests.unit.controller.scenario import SECRET, TYPO, on
-from tests.unit.simulation.kinds import CLUSTER_POLICY, POLICY
+from tests.unit.simulation.kinds import CLUSTER_POLICY, POLICY, SCOPE
 from tests.unit.simulation.requests import asking
 from tests.unit.simulation.world import simulated
 
@@ -92,6 +92,7 @@ def test_the_list_after_a_compaction_finds_what_came_and_forgets_what_went(sim, 
 
 
 def test_a_quiet_cluster_costs_only_watches_the_lease_and_a_place_for_events(sim, ns, network):
+    sim.storage.install(SCOPE)
     sim.start(on(TYPO), leader_elect=True)
     ns.create(w.job("healthy", w.healthy()))
     ns.create(w.job("stuck", w.missing_secret()))
@@ -102,8 +103,12 @@ def test_a_quiet_cluster_costs_only_watches_the_lease_and_a_place_for_events(sim
     sim.run(600)
 
     others = network.seen(lambda each: not each.watch and each.resource != "leases", since)
-    assert {(each.verb, each.resource) for each in others} == {("list", "events")}
-    assert len(others) <= 2 * 3
+    assert {(each.verb, each.resource) for each in others} == {
+        ("list", "events"),
+        ("patch", "triagescopes"),
+        ("discover", ""),
+    }
+    assert len(others) <= 2 * 3 + 2  # the stuck Job has its namespace's scope renewed once
     assert len(network.seen(asking(resource="leases"), since)) <= 600 / 2 + 1
     assert len(network.seen(watching("pods"), since)) <= 600 / 45 + 1
 

@@ -6,7 +6,7 @@ from testcluster import workloads as w
 from testcluster.api import condition
 from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, writing_verdict
-from tests.e2e.outcomes import ended, only_pod, verdict
+from tests.e2e.outcomes import only_pod, verdict, verdict_anywhere
 from tests.unit.controller.scenario import (
     SECRET,
     SKIP,
@@ -289,5 +289,6 @@ def test_a_gang_of_jobs_follows_the_job_at_fault(sim, ns, network, mended):
     for name in ("at-fault", "member"):
         if mended:
             assert (verdict(job := ns.get("Job", name)), condition(job, "FailureTarget")) == (None, None)
-        else:
-            ended(ns, name, SECRET)
+        else:  # if the denials end between the two ways of writing the verdict, it is in the condition
+            assert ns.wait_for_condition("Job", name, "Failed")["reason"] == SECRET
+            assert verdict_anywhere(ns.get("Job", name))["cause"] == SECRET

@@ -11,6 +11,11 @@ _RULES = [
         "resources": ["pods", "pods/status", "events", "jobs", "jobs/status", "cronjobs", "triagepolicies", "leases"],
         "verbs": ["get", "list", "watch", "create", "update", "patch", "delete"],
     },
+    {
+        "apiGroups": ["podtriage.io"],
+        "resources": ["triagerecords", "triagescopes"],
+        "verbs": ["get", "list", "create", "update", "patch", "delete"],
+    },
     {"apiGroups": ["apps"], "resources": ["replicasets"], "verbs": ["get"]},
 ]
 

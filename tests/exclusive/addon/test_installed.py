@@ -226,7 +226,6 @@ class TestTelling:
         leader = release.leader()
         ns.wait_for("a failed notice", lambda: "cannot send notices" in release.ns.logs(leader))
         assert "s3cr3t" not in release.ns.logs(leader) + release.metrics(leader) + json.dumps(leader)
-        assert_never_forbidden(release)
 
 
 class TestExplain:

@@ -120,7 +120,7 @@ def test_kubectl_apply_refuses_a_policy_with_too_many_rules():
 
 def test_a_namespaces_labels_bring_it_into_a_policy_and_out_again(api, ns, new_namespace, controller):
     [canary] = (documents(text)[0] for text in manual.examples(manual.page("rollout.md"), "yaml"))
-    canary["spec"]["rules"][0]["after"] = "0s"
+    canary["spec"]["rules"][0] |= {"warnAfter": "0s", "after": "1s"}
     labels = canary["spec"]["namespaceSelector"]["matchLabels"]
     control = new_namespace(labels=labels)
     controller(namespaces=[ns, control])

@@ -15,6 +15,7 @@ import pytest
 from testcluster import workloads
 from testcluster.api import condition
 from testcluster.controller import policy
+from testcluster.crds import install_output_crds
 from testcluster.waiting import wait_for
 from tests.e2e.faults.account import Account
 from tests.e2e.faults.checks import assert_no_step_repeated, write_policy
@@ -89,10 +90,23 @@ def check_wave(namespaces, names):
     def announced():
         return Counter(each["involvedObject"]["name"] for ns in namespaces for each in ns.events(reason="TriageEnded"))
 
+    def states():
+        live, pods = workloads_in(namespaces), [pod for ns in namespaces for pod in ns.pods()]
+        own = {name: [pod for pod in pods if pod["metadata"]["name"].startswith(f"{name}-")] for name in unsettled()}
+        return {name: [each["status"] for each in (live[name], *own[name])] for name in own}
+
+    def recorded():
+        specs = (each["spec"] for ns in namespaces for each in ns.list("TriageRecord"))
+        names_of_ended = (spec["workload"].partition("/")[2] for spec in specs if spec["outcome"] == "Ended")
+        return Counter(name for name in names_of_ended if name in names)
+
     doomed = Counter(filter(cause_for, names))
-    wait_for("every workload to finish", lambda: not unsettled(), 400, dump=unsettled, interval=2)
+    wait_for("every workload to finish", lambda: not unsettled(), 400, dump=states, interval=2)
     wait_for("every Event", lambda: announced() >= doomed, dump=lambda: doomed - announced(), interval=2)
     assert Counter({name: count for name, count in announced().items() if name in names}) == doomed
+    wait_for(
+        "one record of each", lambda: recorded() == doomed, dump=lambda: (doomed - recorded(), recorded() - doomed)
+    )
     live = workloads_in(namespaces)
     for name in names:
         obj, cause = live[name], cause_for(name)
@@ -110,6 +124,7 @@ def check_wave(namespaces, names):
 def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
     cluster, ns, new_namespace, proxy, proxied, registry, spare_node
 ):
+    install_output_crds(cluster.api)  # an earlier test may have removed them
     random, namespaces, team = Random(SEED), [ns, new_namespace()], new_namespace("team")
     account = Account(*namespaces, team)
     for each in namespaces:
@@ -141,5 +156,5 @@ def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
         assert all(replica.running for replica in replicas)
         assert not [line for replica in replicas for line in replica.logs(level="error")]
         for each in (*namespaces, team):
-            for kind in ("Job", "Pod", "Event"):
+            for kind in ("Job", "Pod", "Event", "TriageRecord"):
                 cluster.api.request("DELETE", cluster.api.path(kind, namespace=each.name))

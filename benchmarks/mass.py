@@ -64,6 +64,7 @@ async def _by_the_controller(cluster: Cluster, load: Load, token: str, count: in
             }
             began = datetime.fromisoformat(process.logs("watching")[0]["timestamp"]).timestamp()
             peak = process.peak_mib
+            await process.stop()  # it writes the last sums before it exits
         requests = await requests_so_far(load) - requests
     waited = ended[lone["metadata"]["name"]] - faulted
     ahead = sum(when > faulted + waited for when in ended.values())

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,7 @@ from triage.controller.tasks import vital, work_through
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.kube.pacing import backoff
 from triage.notices.messenger import Messenger
+from triage.notices.records import room
 from triage.notices.records.episode import Episode
 from triage.notices.records.namespace_records import NamespaceRecords
 from triage.notices.records.requests import RecordRequests
@@ -39,6 +41,7 @@ class _Namespace:
     records: NamespaceRecords
     urgent: dict[Episode, None] = field(default_factory=dict)
     lazy: dict[Episode, float] = field(default_factory=dict)  # with when each is due, the earliest first
+    alike: Counter[tuple[str, str]] = field(default_factory=Counter)  # the new ones since none was urgent
     expired: list[str] = field(default_factory=list)
     sums_at: float = 0
     failures: int = 0  # in a row
@@ -47,6 +50,13 @@ class _Namespace:
     @property
     def has_work(self) -> bool:
         return self.next_due() is not None
+
+    def admits(self, episode: Episode) -> bool:
+        """Whether a new episode is worth queueing. Most of a storm is not, and would keep other faults waiting."""
+        if not self.urgent:
+            self.alike.clear()
+        self.alike[kind := (episode.spec.cause, episode.spec.rule)] += 1
+        return self.alike[kind] <= room.MOST_ALIKE and len(self.urgent) < _MOST_WAITING
 
     def next_due(self) -> float | None:
         """When the next write may be made, or None if there is none to make."""
@@ -81,7 +91,8 @@ class Recorder:
             self._needs_list.set()
             return
         namespace = self._namespace(episode.namespace)
-        if len(namespace.urgent) >= _MOST_WAITING and not (episode.stored or episode in namespace.urgent):
+        is_new = not (episode.stored or episode in namespace.urgent or namespace.records.may_have(episode))
+        if episode.summed or (is_new and not namespace.admits(episode)):
             namespace.records.leave_out(episode)
         elif urgent or episode in namespace.urgent:
             namespace.lazy.pop(episode, None)
@@ -112,9 +123,13 @@ class Recorder:
         """Return once all that can be written has been."""
         for name, namespace in self._namespaces.items():
             namespace.urgent |= dict.fromkeys(namespace.lazy)
-            namespace.lazy, namespace.expired, namespace.sums_at = {}, [], 0
+            namespace.lazy, namespace.expired = {}, []
             self._queue.add(name)
-        while self._may_write() and any(each.has_work and not each.failures for each in self._namespaces.values()):  # noqa: ASYNC110
+        while self._may_write() and any(each.has_work and not each.failures for each in self._namespaces.values()):
+            for name, namespace in self._namespaces.items():
+                if namespace.sums_at and not namespace.urgent:  # the sums are complete, and need wait no longer
+                    namespace.sums_at = 0
+                    self._queue.add(name)
             await asyncio.sleep(0.02)
 
     def _may_write(self) -> bool:

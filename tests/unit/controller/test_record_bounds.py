@@ -155,3 +155,26 @@ def test_a_sum_that_is_denied_does_not_block_the_updates_of_records(sim, ns, net
     ns.create(w.secret())
     sim.run(120)
     assert [each["state"] for each in records(ns)] == ["Recovered"] * 2
+
+
+def test_sigterm_in_a_storm_writes_the_last_sums_at_once(sim, ns):
+    running = sim.start(on(TYPO), **NO_BUDGETS)
+    storm(ns, 20)
+    sim.wait_for("every notice", lambda: len(running.messages) == 20)
+    asked = sim.loop.time()
+    running.stop()
+
+    assert left_out(ns) == {(TYPO, "Ended"): 15}
+    assert sim.loop.time() - asked < 1
+
+
+def test_another_faults_record_does_not_wait_behind_a_storm(sim, ns, network):
+    network.delay(about_records, 2)
+    sim.start(on(TYPO), on(SECRET, "Report", after="0s"), **NO_BUDGETS)
+    sim.run(5)
+    storm(ns, 60)
+    sim.run(5)
+    ns.create(w.job("different", w.missing_secret()))
+
+    ns.wait_for("its record", lambda: SECRET in [each["cause"] for each in records(ns)], 30)
+    ns.wait_for("the sums", lambda: left_out(ns) == {(TYPO, "Ended"): 55}, 30)

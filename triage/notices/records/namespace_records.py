@@ -38,6 +38,10 @@ class NamespaceRecords:
         elif name not in self._sums or self._sums[name].is_saved:
             self._sums[name] = DaySums.of(record.spec, record.metadata)
 
+    def may_have(self, episode: Episode) -> bool:
+        """Whether its workload has a record with that cause."""
+        return self._room.last_number(name_stem(episode.spec)) > 0
+
     async def save(self, episode: Episode) -> bool:
         """Return False if the episode has changed again meanwhile.
 

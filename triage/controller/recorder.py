@@ -56,7 +56,8 @@ class _Namespace:
         if not self.urgent:
             self.alike.clear()
         self.alike[kind := (episode.spec.cause, episode.spec.rule)] += 1
-        return self.alike[kind] <= room.MOST_ALIKE and len(self.urgent) < _MOST_WAITING
+        may_wait = self.alike[kind] <= room.MOST_ALIKE and len(self.urgent) < _MOST_WAITING
+        return may_wait and self.records.has_room_for(episode)
 
     def next_due(self) -> float | None:
         """When the next write may be made, or None if there is none to make."""

@@ -42,6 +42,9 @@ class NamespaceRecords:
         """Whether its workload has a record with that cause."""
         return self._room.last_number(name_stem(episode.spec)) > 0
 
+    def has_room_for(self, episode: Episode) -> bool:
+        return self._room.admits(episode.spec, datetime.now(UTC))
+
     async def save(self, episode: Episode) -> bool:
         """Return False if the episode has changed again meanwhile.
 
@@ -122,7 +125,7 @@ class NamespaceRecords:
             return
 
     async def _make_room(self, episode: Episode) -> bool:
-        if not self._room.admits(episode.spec, datetime.now(UTC)):
+        if not self.has_room_for(episode):
             self.leave_out(episode)
             return False
         if name := self._room.to_replace(datetime.now(UTC)):

@@ -52,10 +52,14 @@ class _Namespace:
         return self.next_due() is not None
 
     def admits(self, episode: Episode) -> bool:
-        """Whether a new episode is worth queueing. Most of a storm is not, and would keep other faults waiting."""
+        """Whether to queue the episode. New ones are counted, since most of a storm would only keep others waiting."""
+        if episode.summed:
+            return False
+        if episode.stored or episode in self.urgent or self.records.may_have(episode):
+            return True
         if not self.urgent:
             self.alike.clear()
-        self.alike[kind := (episode.spec.cause, episode.spec.rule)] += 1
+        self.alike[kind := room.Entry.of(episode.spec).alike] += 1
         may_wait = self.alike[kind] <= room.MOST_ALIKE and len(self.urgent) < _MOST_WAITING
         return may_wait and self.records.has_room_for(episode)
 
@@ -92,8 +96,7 @@ class Recorder:
             self._needs_list.set()
             return
         namespace = self._namespace(episode.namespace)
-        is_new = not (episode.stored or episode in namespace.urgent or namespace.records.may_have(episode))
-        if episode.summed or (is_new and not namespace.admits(episode)):
+        if not namespace.admits(episode):
             namespace.records.leave_out(episode)
         elif urgent or episode in namespace.urgent:
             namespace.lazy.pop(episode, None)

@@ -178,3 +178,17 @@ def test_another_faults_record_does_not_wait_behind_a_storm(sim, ns, network):
 
     ns.wait_for("its record", lambda: SECRET in [each["cause"] for each in records(ns)], 30)
     ns.wait_for("the sums", lambda: left_out(ns) == {(TYPO, "Ended"): 55}, 30)
+
+
+def test_an_episode_with_no_room_is_summed_without_waiting_for_a_slow_write(sim, ns, network):
+    running = sim.start(on(TYPO), on(SECRET, "Report", after="0s"), **NO_BUDGETS)
+    storm(ns, 5)
+    ns.wait_for("the room to fill", lambda: len(records(ns)) == 5)
+    network.delay(about_records, 20)
+    ns.create(w.job("different", w.missing_secret()))
+    sim.wait_for("its notice", lambda: len(running.messages) == 6)
+    storm(ns, 3, "late")
+    sim.wait_for("every notice", lambda: len(running.messages) == 9)
+
+    assert running.metric("triage_records_total", result="left_out") == 3
+    ns.wait_for("the other fault's record", lambda: SECRET in [each["cause"] for each in records(ns)], 120)

@@ -38,6 +38,10 @@ TRANSLATIONS: dict[Constraint, Translation] = {
         "!has(self.gangLabel) || self.action == 'FailGang'",
         {"if": {"required": ["gangLabel"]}, "then": {"properties": {"action": {"const": "FailGang"}}}},
     ),
+    rules.RETRIES_NEED_RETRY: Translation(
+        "!has(self.retries) || self.action == 'Retry'",
+        {"if": {"required": ["retries"]}, "then": {"properties": {"action": {"const": "Retry"}}}},
+    ),
     rules.WARNING_NEEDS_A_WAIT: Translation(
         "!has(self.warnAfter) || has(self.after) && !(self.action in ['Skip', 'Report'])",
         {

@@ -44,7 +44,9 @@ DESCRIPTIONS = {
         ),
         "action": (
             "Skip does nothing and tries no later rule. Report gives an Event, a log line and a metric. FailPod ends "
-            "the pod, FailJob its Job, FailJobSet its JobSet with no restart, and FailGang every member of its gang."
+            "the pod, FailJob its Job, FailJobSet its JobSet with no restart, and FailGang every member of its gang. "
+            "Retry runs a Job's work again on another node, and Suspend frees a workload's resources until its owner "
+            "resumes it. Where one of those two cannot be done, the next rule decides."
         ),
         "after": (
             "Act no sooner than this long into an unbroken episode of the fault, such as 90s, 5m or 1h30m. Left out, "
@@ -57,6 +59,7 @@ DESCRIPTIONS = {
         "mode": "This rule's own mode, in place of the policy's.",
         "hint": "Advice for the workload's owner, added to the verdict.",
         "gangLabel": "For FailGang only: the key of the pod label whose value names the gang.",
+        "retries": "For Retry only: how often one workload may be retried. Then the next rule decides. Left out: 3.",
     },
     "match": {
         "categories": "The diagnosis is in one of these categories.",

@@ -26,6 +26,7 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
         "hint": "That rule's advice for the owner.",
         "note": "Why the workload was held, or only reported.",
         "notBefore": "The time that a warning gave for the ending.",
+        "resume": "If the workload was suspended, the command that resumes it.",
         "category": "The diagnosis' category.",
         "cause": "The diagnosis' cause.",
         "reason": "Kubernetes' own reason.",

@@ -20,6 +20,7 @@ _FIELDS = {
     "pausedByTeam": field("string", "Why the namespace's own pause holds all but mandatory endings, if it does."),
     "incomplete": field("string", "Why a Skip may be missing, which holds all but mandatory endings."),
     "protected": field("boolean", "Whether nothing is ever ended in this namespace."),
+    "switchedOff": field("array", "The actions that the controller may not take. Their rules only report.", **_TEXTS),
     "workloadKinds": field("array", "The enabled kinds of operators' jobs, each as YAML.", **_TEXTS),
     "stalledAfterSeconds": field("number", "The controller's --stalled-after."),
     "fixedNodes": field("boolean", "The controller's --fixed-nodes."),

@@ -58,6 +58,8 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @with_workload_kinds
 @with_diagnosis_options
 @click.option("--dry-run", is_flag=True, help="Log and count what would be done, and write nothing to workloads.")
+@click.option("--retry/--no-retry", default=True, help="With --no-retry, a rule that asks for Retry only reports.")
+@click.option("--suspend/--no-suspend", default=True, help="The same for Suspend.")
 @click.option(
     "--listen",
     default="{}:{}".format(*_DEFAULTS.listen),

@@ -64,6 +64,8 @@ class FollowUps:
         """Return when to look again."""
         spec, now = episode.spec, datetime.now(UTC)
         if spec.is_closed:
+            if spec.outcome == RecordOutcome.SUSPENDED:  # once it is resumed, the same notices may be due again
+                self.notifier.forget(episode.notice_names)
             return self.episodes.forget(episode)
         if self.episodes.has_pods(episode) or not self.gate.leading():
             return None

@@ -23,6 +23,7 @@ def scope_spec(scope: Scope, settings: Settings, *, protected: bool) -> ScopeSpe
         paused_by_team=printable(scope.paused_by_team),
         incomplete=printable(scope.incomplete),
         protected=protected,
+        switched_off=tuple(sorted(scope.switched_off)),
         workload_kinds=tuple(kind.copy for kind in settings.workload_kinds.all),
         stalled_after_seconds=settings.diagnosis_options.stalled_after.total_seconds(),
         fixed_nodes=settings.diagnosis_options.fixed_nodes,

@@ -55,6 +55,7 @@ log = structlog.get_logger()
 class Service:
     def __init__(self, settings: Settings, library: Library, files: PolicyFiles) -> None:
         self._settings, self._library, self._files = settings, library, files
+        library.switched_off = settings.switched_off
         self._metrics = Metrics(self._health)
         self._queue = WorkQueue()
         self._store = Store(

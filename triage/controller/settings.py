@@ -7,6 +7,7 @@ from pathlib import Path
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.notices.outside.options import NoticeOptions
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
+from triage.policy.model import Action
 from triage.workloads import NO_KINDS, WorkloadKinds
 
 
@@ -19,6 +20,8 @@ class Settings:
     namespaced: bool = False
     policy_resources: bool = True
     dry_run: bool = False
+    retry: bool = True
+    suspend: bool = True
     protected_namespaces: tuple[str, ...] | None = None  # None means kube-system and our own
     listen: tuple[str, int] = ("127.0.0.1", 8080)
     kubeconfig: str | None = None
@@ -39,3 +42,7 @@ class Settings:
     breaker_window: timedelta = DEFAULT_WINDOW
     requests_per_second: float = 50  # what one of Kubernetes' own controllers is allowed, roughly
     watch_timeout: timedelta = timedelta(seconds=60)
+
+    @property
+    def switched_off(self) -> frozenset[Action]:
+        return frozenset(each for each, on in ((Action.RETRY, self.retry), (Action.SUSPEND, self.suspend)) if not on)

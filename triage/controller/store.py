@@ -108,6 +108,7 @@ class Store:
         owner = job.controller(CronJob) if job else None
         for obj in filter(None, (subject, job, self.cron_jobs.get(subject.key_of(owner.uid)) if owner else None)):
             inventory.add(obj)
+        inventory.abridged = {each.key for each in (subject, job) if each}
         if job is None and (missing := subject.controller(Job)):
             inventory.mark(Read(missing, namespace))
         if namespace in self.namespaces:

@@ -10,7 +10,7 @@ from triage.durations import LONGEST
 from triage.explain.contents import Contents
 from triage.objects.published_scope import PublishedScope, ScopeSpec
 from triage.policy.library import Scope
-from triage.policy.model import Loaded, Policy, Problem
+from triage.policy.model import Action, Loaded, Policy, Problem
 from triage.policy.reading import read_text
 from triage.workloads import WorkloadKind
 
@@ -43,6 +43,7 @@ class ControllerScope:
             paused=scope.paused or ("" if True in pauses else self.spec.paused),
             paused_by_team=scope.paused_by_team or ("" if False in pauses else self.spec.paused_by_team),
             incomplete=scope.incomplete or self.spec.incomplete,
+            switched_off=frozenset(each for each in Action if each in self.spec.switched_off),
         )
 
 

@@ -83,7 +83,7 @@ def _entry(subject: Owner, episode: PastEpisode, earlier: Sequence[PastEpisode])
     since = spec.time if outcome == ENDED else spec.since
     diagnosis = diagnosis_of(Classification(category, spec.cause, spec.fix), spec.reason, message, since, **details)
     action = Action(spec.action) if spec.action in list(Action) else None
-    is_audit = spec.outcome in (RecordOutcome.WOULD_END, RecordOutcome.WOULD_REPORT)
+    is_audit = spec.outcome.startswith("Would")
     return Entry(
         subject,
         spec.owner.type_and_name if spec.owner else spec.workload,

@@ -4,7 +4,7 @@ import re
 
 from triage.diagnosis.causes import Category
 from triage.objects import Event
-from triage.objects.record import RecordOutcome, RecordSpec, RecordState
+from triage.objects.record import RecordOutcome, RecordSpec, RecordState, would_do
 from triage.plan import ALSO_ENDED_REASON, ENDED_REASON
 from triage.policy.model import Action
 
@@ -12,6 +12,8 @@ _RECOVERED = "TriageRecovered"  # it follows only a warning
 _OUTCOMES = {
     ENDED_REASON: RecordOutcome.ENDED,
     ALSO_ENDED_REASON: RecordOutcome.ENDED,
+    "TriageRetried": RecordOutcome.RETRIED,
+    "TriageSuspended": RecordOutcome.SUSPENDED,
     "TriageAudit": RecordOutcome.WOULD_REPORT,
     "TriageReport": RecordOutcome.REPORTED,
     "TriageHeld": RecordOutcome.HELD,
@@ -42,7 +44,7 @@ def told_by(event: Event) -> RecordSpec | None:
     action = _ACTION.search(note)
     return RecordSpec(
         workload=f"{event.about.kind.lower()}/{event.about.name}",
-        outcome=RecordOutcome.WOULD_END if action and outcome is RecordOutcome.WOULD_REPORT else outcome,
+        outcome=would_do(action[1]) if action and outcome is RecordOutcome.WOULD_REPORT else outcome,
         time=event.last,
         rule=rule[1] if rule else "",
         action=action[1] if action else "",

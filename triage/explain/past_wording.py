@@ -12,6 +12,10 @@ _DONE: dict[str, str] = {
     RecordOutcome.WARNED: "warned",
     RecordOutcome.HELD: "not ended",
     RecordOutcome.WOULD_END: "would have been ended",
+    RecordOutcome.WOULD_RETRY: "would have been retried",
+    RecordOutcome.WOULD_SUSPEND: "would have been suspended",
+    RecordOutcome.RETRIED: "retried",
+    RecordOutcome.SUSPENDED: "suspended",
     RecordOutcome.ENDED: "ended",
     RecordOutcome.WITHDRAWN: "ending withdrawn",
 }

@@ -17,6 +17,8 @@ from triage.recent import Recent
 # These holds are part of many an ending, which has its own notice a little later.
 _ROUTINE_HOLDS = ("budget", "unproven")
 _MOST_NAMES = 32
+# A workload that is resumed starts a new episode.
+_CLOSING = (RecordOutcome.ENDED, RecordOutcome.SUSPENDED)
 
 
 class Episodes:
@@ -45,7 +47,8 @@ class Episodes:
         episode = self._continued(notice.fault, verdict) if verdict else None
         if not (verdict and episode and episode.spec.not_before):
             return False
-        return episode.spec.outcome != RecordOutcome.ENDED or episode.spec.not_before >= (verdict.since or verdict.time)
+        is_used = episode.spec.outcome in (RecordOutcome.ENDED, RecordOutcome.RETRIED)
+        return not is_used or episode.spec.not_before >= (verdict.since or verdict.time)
 
     def has_had_warning(self, fault: str) -> bool:
         return fault in self._latest and self._latest[fault].spec.not_before is not None
@@ -66,10 +69,10 @@ class Episodes:
         # A pod that is ended together with earlier ones was counted with them.
         if before is None or (before.is_closed and not is_settled(before, spec) and not verdict.part_of):
             episode.take_stock(self._stuck.shares(fault), now)
-        if spec.outcome == RecordOutcome.ENDED == episode.spec.outcome and not episode.spec.is_closed:
-            episode.close(RecordState.OVER, now)
-        if spec.outcome == RecordOutcome.ENDED:
+        if spec.outcome in _CLOSING:
             self._ended_at[workload] = spec.time
+            if spec.outcome == episode.spec.outcome and not episode.spec.is_closed:
+                episode.close(RecordState.OVER, now)
         episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
         self._save(episode, True)
         self._follow_up(fault)

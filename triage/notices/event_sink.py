@@ -16,6 +16,8 @@ from triage.workloads import is_followed
 _REASONS = {
     Result.ENDED: ENDED_REASON,
     Result.ALSO_ENDED: ALSO_ENDED_REASON,
+    Result.RETRIED: "TriageRetried",
+    Result.SUSPENDED: "TriageSuspended",
     Result.REPORTED: "TriageReport",
     Result.AUDIT: "TriageAudit",
     Result.WARNED: "TriageWarned",

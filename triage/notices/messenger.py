@@ -54,6 +54,7 @@ class Messenger:
             pod=spec.pod,
             container=spec.container,
             not_before=spec.not_before if told.result == Result.WARNED else None,
+            resume=spec.resume,
         )
         if self.is_waiting:
             self._waiting.setdefault(episode, []).append(message)

@@ -10,6 +10,7 @@ from triage.diagnosis.episodes import GivenWarning
 from triage.diagnosis.messages.excerpts import excerpt
 from triage.notices.stuck_pods import fault_key
 from triage.plan import Hold, Outcome, Plan, RuleMatch, Verdict, verdict_for
+from triage.policy.model import Action
 from triage.text import sentence
 from triage.workloads import Gang, Snapshot, is_followed
 
@@ -17,6 +18,8 @@ from triage.workloads import Gang, Snapshot, is_followed
 class Result(StrEnum):
     ENDED = "ended"
     ALSO_ENDED = "also_ended"
+    RETRIED = "retried"
+    SUSPENDED = "suspended"
     REPORTED = "reported"
     AUDIT = "audit"
     DRY_RUN = "dry_run"
@@ -27,6 +30,9 @@ class Result(StrEnum):
     WITHDRAWN = "withdrawn"
     PROTECTED = "protected"
     INVALID_ANNOTATION = "invalid_annotation"
+
+
+_DONE = {Action.RETRY: Result.RETRIED, Action.SUSPEND: Result.SUSPENDED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,7 @@ class Notice:
     objects: tuple[str, ...] = ()  # what the rule ends, each as TYPE/NAME
     hold: str = ""  # the reason for which the ending is held
     not_before: datetime | None = None  # in a warning
+    resume: str = ""  # the command that resumes a suspended workload
 
     @property
     def workload(self) -> str:
@@ -52,7 +59,10 @@ class Notice:
 
     @property
     def message(self) -> str:
-        return f"{sentence(excerpt(self.note))} {self.verdict.message}".strip() if self.verdict else self.note
+        if self.verdict is None:
+            return self.note
+        resume = f"Once the fault is mended, resume it with `{self.resume}`." if self.resume else ""
+        return " ".join(filter(None, (sentence(excerpt(self.note)), resume, self.verdict.message)))
 
 
 def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: bool) -> Notice | None:
@@ -67,7 +77,7 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
     rule, workload, would_end = match.rule, snapshot.workload(ending.gang if ending else None), False
     if plan.decline:
         result = Result.REPORTED if plan.decline.tell_owner else Result.PROTECTED
-        note = f"Not ended: {plan.decline.why}"
+        note = f"Not {_DONE.get(rule.action, Result.ENDED)}: {plan.decline.why}"
     elif ending is None:
         result, note = Result.REPORTED if plan.outcome is Outcome.REPORT else Result.AUDIT, ""
     elif hold and hold.reason != "stale":
@@ -109,6 +119,11 @@ def notice_of_ending(snapshot: Snapshot, verdict: Verdict) -> Notice:
         name = notice_name(snapshot.top_owner.uid, verdict.part_of.isoformat(), Result.ALSO_ENDED)
         return Notice(name, Result.ALSO_ENDED, snapshot, verdict)
     return Notice(notice_name(snapshot.top_owner.uid, verdict.time.isoformat()), Result.ENDED, snapshot, verdict)
+
+
+def notice_of_interruption(snapshot: Snapshot, verdict: Verdict, note: str, resume: str) -> Notice:
+    name = notice_name(snapshot.workload(), verdict.time.isoformat())
+    return Notice(name, _DONE[verdict.action], snapshot, verdict, note, resume=resume)
 
 
 def notice_of_unfinished(snapshot: Snapshot, verdict: Verdict, why: str) -> Notice:

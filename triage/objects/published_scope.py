@@ -21,6 +21,7 @@ class ScopeSpec(Wire, frozen=True, omit_defaults=False):
     incomplete: str = ""
 
     protected: bool = False
+    switched_off: tuple[str, ...] = ()  # actions
     workload_kinds: tuple[str, ...] = ()  # each as YAML
     stalled_after_seconds: float = 600
     fixed_nodes: bool = False

@@ -20,17 +20,27 @@ class RecordOutcome(StrEnum):
     REPORTED = "Reported"
     WARNED = "Warned"
     HELD = "Held"
+    WOULD_RETRY = "WouldRetry"
+    WOULD_SUSPEND = "WouldSuspend"
     WOULD_END = "WouldEnd"
+    RETRIED = "Retried"
+    SUSPENDED = "Suspended"
     ENDED = "Ended"
     WITHDRAWN = "Withdrawn"
     LEFT_OUT = "LeftOut"  # the record has only `left_out`, and its `time` is the start of that day in UTC
+
+
+def would_do(action: str) -> RecordOutcome:
+    """The outcome of an audit of an action that stops pods."""
+    outcomes = {"Retry": RecordOutcome.WOULD_RETRY, "Suspend": RecordOutcome.WOULD_SUSPEND}
+    return outcomes.get(action, RecordOutcome.WOULD_END)
 
 
 class RecordState(StrEnum):
     STUCK = "Stuck"
     CLEARED = "Cleared"  # no pod has the fault now, and it is not yet known whether the workload has recovered
     RECOVERED = "Recovered"
-    OVER = "Over"  # the workload was ended, failed or was deleted, without having recovered
+    OVER = "Over"  # the workload was ended or suspended, failed or was deleted, without having recovered
 
 
 class Told(Wire, frozen=True):
@@ -68,6 +78,7 @@ class RecordSpec(Wire, frozen=True):
     hint: str = ""
     note: str = ""  # why the workload was held, or only reported
     not_before: Time | None = None  # what its warning said, if it had one
+    resume: str = ""  # the command that resumes a workload that was suspended
 
     category: str = ""
     cause: str = ""

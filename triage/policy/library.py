@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from triage.policy.model import Loaded, Policy, Rule
+from triage.policy.model import Action, Loaded, Policy, Rule
 
 # Every rule of a namespace is tried for each of its faults, and all teams share one controller.
 MOST_RULES_PER_NAMESPACE = 1000
@@ -18,6 +18,7 @@ class Scope:
     paused: str = ""  # why every ending is held
     incomplete: str = ""  # why a Skip may be missing, which holds all but mandatory endings
     paused_by_team: str = ""  # which also cannot hold a mandatory ending
+    switched_off: frozenset[Action] = frozenset()  # a rule that asks for one of these only reports
 
     def __iter__(self) -> Iterator[Policy]:
         return iter(self.ordinary + self.mandatory)
@@ -37,6 +38,7 @@ class Library:
     def __init__(self, sources: Iterable[Loaded] = ()) -> None:
         self.good: dict[str, Loaded] = {}
         self.invalid: dict[str, Loaded] = {}
+        self.switched_off: frozenset[Action] = frozenset()
         self._index: dict[str | None, list[Policy]] | None = None
         self._rules: dict[str | None, int] = {}  # by namespace
         for loaded in sources:
@@ -93,6 +95,7 @@ class Library:
             paused=pauses.get(None, paused),
             paused_by_team=pauses.get(namespace, ""),
             incomplete=incomplete,
+            switched_off=self.switched_off,
         )
 
     def _count(self, loaded: Loaded, sign: int) -> None:

@@ -66,15 +66,20 @@ def _policy_warnings(policy: Policy, before: Sequence[Rule]) -> Iterator[Problem
     if key := _contradicted_label(policy.namespace_selector):
         message = f'policy "{policy.name}" can never match: its namespaceSelector contradicts itself on "{key}"'
         yield Problem(policy.source, policy.line, message)
-    deciding = [(rule, _taken_causes(rule)) for rule in before if rule.mode is Mode.ENFORCE]
+    deciding = [(rule, _taken_causes(rule)) for rule in before if _always_decides(rule)]
     for rule in policy.rules:
         if reason := _never_matches(rule.match):
             messages = [f"can never match: {reason}"]
         else:
             messages = [*_dead_entries(rule.match), *_unnamed_stalls(rule), *_shadowed(rule, deciding), *_risks(rule)]
         yield from (Problem(policy.source, rule.line, f'rule "{rule.name}" {message}') for message in messages)
-        if rule.mode is Mode.ENFORCE:
+        if _always_decides(rule):
             deciding.append((rule, _taken_causes(rule)))
+
+
+def _always_decides(rule: Rule) -> bool:
+    """A Retry or Suspend that cannot be done leaves the diagnosis to the next rule."""
+    return rule.mode is Mode.ENFORCE and not rule.action.interrupts
 
 
 def _possible_causes(match: Match) -> frozenset[str]:

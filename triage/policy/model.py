@@ -17,6 +17,8 @@ class Action(StrEnum):
 
     SKIP = "Skip"
     REPORT = "Report"
+    RETRY = "Retry"
+    SUSPEND = "Suspend"
     FAIL_POD = "FailPod"
     FAIL_JOB = "FailJob"
     FAIL_JOB_SET = "FailJobSet"
@@ -24,7 +26,13 @@ class Action(StrEnum):
 
     @property
     def ends(self) -> bool:
+        """Whether it stops pods, and so needs proof and passes the gate. That includes the two that interrupt."""
         return self not in (Action.SKIP, Action.REPORT)
+
+    @property
+    def interrupts(self) -> bool:
+        """Whether it keeps the workload. Where such an action cannot be taken, the next rule decides."""
+        return self in (Action.RETRY, Action.SUSPEND)
 
     @property
     def width(self) -> int:
@@ -106,6 +114,7 @@ class Rule:
     hint: str = ""
     gang_label: str | None = None  # FailGang only: the label whose value names the gang
     warn_after: timedelta | None = None  # only with an `after`, which is longer
+    retries: int = 3  # Retry only: how often one workload may be retried, by whichever rules
     line: int = field(default=0, compare=False)
 
     @property

@@ -1,7 +1,7 @@
 """The objects that have been read so far, from the watches, the cluster or a dump, and what is still unread."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 from triage.objects import Event, Job, Object, OwnerReference, Pod, VolumeClaim
@@ -60,6 +60,8 @@ class Inventory:
         self.watched_evidence: dict[str, LatestEvidence] = {}  # by key
         self.with_others_started: set[str] = set()  # the keys for which the watches show a started pod in the role
         self.is_from_watches = False
+        self.abridged: set[str] = set()  # the keys of objects that lack what the store does not keep
+        self.suspect_nodes: Container[str] = ()  # by name
         self.watched_nodes: WatchedNodes | None = None  # only while the watch on nodes is current
         self.listed_nodes: NodeIndex | None = None  # a list of all nodes is too large to keep as objects
         self.found_earlier: Mapping[LookUp, Found] = {}  # good for a diagnosis, but no proof
@@ -77,6 +79,8 @@ class Inventory:
             objects = self._typed[type(obj)]
             if (old := objects.get(name_of(obj))) is None or _age(old) <= _age(obj):
                 objects[name_of(obj)] = obj
+                if self.abridged:
+                    self.abridged.discard(obj.key)
             if isinstance(obj, VolumeClaim):  # `find` looks for it here, and it can be a pod's owner
                 self._others[obj.KIND, name_of(obj)].insert(0, obj)
         elif kind == "Namespace":

@@ -37,6 +37,7 @@ class WorkloadKind(ApiKind):
     replaces_pods: bool = False
     end: Mapping[str, Any] | None = None  # a merge patch; without one, the job is ended through what it owns
     suspend: Mapping[str, Any] | None = None
+    suspend_if: Mapping[str, Any] | None = None  # the values without which a job must not get that patch
     copy: str = field(default="", compare=False, repr=False)  # its definition as YAML
 
     def passes_through(self, reference: OwnerReference) -> bool:

@@ -302,11 +302,13 @@ spec:
                             nullable: true
                         nullable: true
                       action:
-                        description: Skip does nothing and tries no later rule. Report gives an Event, a log line and a metric. FailPod ends the pod, FailJob its Job, FailJobSet its JobSet with no restart, and FailGang every member of its gang.
+                        description: Skip does nothing and tries no later rule. Report gives an Event, a log line and a metric. FailPod ends the pod, FailJob its Job, FailJobSet its JobSet with no restart, and FailGang every member of its gang. Retry runs a Job's work again on another node, and Suspend frees a workload's resources until its owner resumes it. Where one of those two cannot be done, the next rule decides.
                         type: string
                         enum:
                           - Skip
                           - Report
+                          - Retry
+                          - Suspend
                           - FailPod
                           - FailJob
                           - FailJobSet
@@ -343,11 +345,20 @@ spec:
                         minLength: 1
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                         nullable: true
+                      retries:
+                        description: 'For Retry only: how often one workload may be retried. Then the next rule decides. Left out: 3.'
+                        x-kubernetes-int-or-string: true
+                        minimum: 1
+                        maximum: 99
+                        pattern: ^([1-9][0-9]{0,1})$
+                        nullable: true
                     x-kubernetes-validations:
                       - rule: self.action in ['Skip', 'Report'] || has(self.match) && (has(self.match.categories) || has(self.match.causes) || has(self.match.reasons) || has(self.match.message) || has(self.match.exitCodes) || has(self.match.canEverFit))
                         message: a rule that ends something must match on at least one of categories, causes, reasons, message, exitCodes, canEverFit
                       - rule: "!has(self.gangLabel) || self.action == 'FailGang'"
                         message: gangLabel is only for the action FailGang
+                      - rule: "!has(self.retries) || self.action == 'Retry'"
+                        message: retries is only for the action Retry
                       - rule: "!has(self.warnAfter) || has(self.after) && !(self.action in ['Skip', 'Report'])"
                         message: warnAfter is only for a rule that ends something and has an after
                   x-kubernetes-validations:

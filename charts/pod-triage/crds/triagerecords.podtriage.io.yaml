@@ -116,7 +116,7 @@ spec:
                   additionalProperties:
                     type: string
                 outcome:
-                  description: 'The most that a rule did, or would have done: WouldReport, Reported, Warned, Held, WouldEnd, Ended, Withdrawn, LeftOut.'
+                  description: 'The most that a rule did, or would have done: WouldReport, Reported, Warned, Held, WouldRetry, WouldSuspend, WouldEnd, Retried, Suspended, Ended, Withdrawn, LeftOut.'
                   type: string
                 time:
                   description: When it came to that outcome. In a LeftOut record, the start of its day in UTC.
@@ -138,6 +138,9 @@ spec:
                   description: The time that a warning gave for the ending.
                   type: string
                   format: date-time
+                resume:
+                  description: If the workload was suspended, the command that resumes it.
+                  type: string
                 category:
                   description: The diagnosis' category.
                   type: string

@@ -72,6 +72,11 @@ spec:
                 protected:
                   description: Whether nothing is ever ended in this namespace.
                   type: boolean
+                switchedOff:
+                  description: The actions that the controller may not take. Their rules only report.
+                  type: array
+                  items:
+                    type: string
                 workloadKinds:
                   description: The enabled kinds of operators' jobs, each as YAML.
                   type: array

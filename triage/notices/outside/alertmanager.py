@@ -21,6 +21,7 @@ from triage.recent import Recent
 # minutes, and under the usual repeat_interval of hours.
 LIFETIME = timedelta(minutes=30)
 _MOST_WARNINGS = 1000  # one that is forgotten ends by itself
+_AFTER_WARNING = (Result.RECOVERED, Result.ENDED, Result.RETRIED, Result.SUSPENDED)
 
 _Alert = dict[str, Any]
 
@@ -44,7 +45,7 @@ class Alertmanager:
             key = (message.namespace, message.workload, message.cause)
             if message.result is Result.WARNED:
                 self._warnings[key] = alerts[-1]
-            elif message.result in (Result.RECOVERED, Result.ENDED) and (warning := self._warnings.get(key)):
+            elif message.result in _AFTER_WARNING and (warning := self._warnings.get(key)):
                 # Alertmanager keeps the later end unless the new one is past, and its clock may be behind ours.
                 alerts.append(warning | {"endsAt": warning["startsAt"]})
                 resolved[key] = warning

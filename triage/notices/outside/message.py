@@ -29,3 +29,4 @@ class Message(Struct, frozen=True, kw_only=True):
     pod: str = ""
     container: str = ""
     not_before: datetime | None = None  # in a warning: when the ending may come
+    resume: str = ""  # the command that resumes a suspended workload

@@ -18,7 +18,7 @@ from triage.text import printable
 
 _GOOGLE_CHAT = "chat.googleapis.com"  # it refuses a body with any key that it does not know
 _WHERE = ("namespace", "workload", "owner", "pod", "container")
-_WHY = ("category", "cause", "evidence", "fix", "hint", "note", "rule", "action")
+_WHY = ("category", "cause", "evidence", "fix", "hint", "note", "rule", "action", "resume")
 
 
 class Webhook:

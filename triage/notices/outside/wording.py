@@ -14,12 +14,13 @@ from triage.policy.model import Action
 
 _MOST_COUNTS = 10
 _HEADINGS = {
-    Result.AUDIT: "Would have been ended",
-    Result.WARNED: "Will be ended unless it recovers",
-    Result.HELD: "Ending held",
-    Result.UNFINISHED: "Ending unfinished",
+    Result.AUDIT: "Would have been {done}",
+    Result.WARNED: "Will be {done} unless it recovers",
+    Result.HELD: "{doing} held",
+    Result.UNFINISHED: "{doing} unfinished",
     Result.WITHDRAWN: "Ending withdrawn",
 }
+_DONE: dict[str, str] = {Action.REPORT: "reported", Action.RETRY: "retried", Action.SUSPEND: "suspended"}
 
 
 def report_command(summary: Summary) -> str:
@@ -36,6 +37,7 @@ def message_lines(message: Message) -> list[str]:
         "Evidence": code(message.evidence) if has_fault else "",
         "Fix": prose(message.fix) if has_fault else "",
         "Hint": prose(message.hint) if has_fault else "",
+        "Resume": code(message.resume),
         "Rule": code(message.rule),
         "Details": code(explain_command(message.workload, message.namespace)),
     }
@@ -61,9 +63,8 @@ def summary_lines(summary: Summary) -> list[str]:
 
 
 def _heading(result: Result, action: str) -> str:
-    if result is Result.AUDIT and action == Action.REPORT:
-        return "Would have been reported"
-    return _HEADINGS.get(result) or result.replace("_", " ").capitalize()
+    heading = _HEADINGS.get(result) or result.replace("_", " ").capitalize()
+    return heading.format(done=_DONE.get(action, "ended"), doing=action if action in _DONE else "Ending")
 
 
 def _in_words(time: datetime) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from triage.notices.notice import Notice, Result
 from triage.notices.stuck_pods import REPLACED_WITHIN
 from triage.objects import EPOCH, OwnerReference
-from triage.objects.record import RecordOutcome, RecordSpec, RecordState, Told
+from triage.objects.record import RecordOutcome, RecordSpec, RecordState, Told, would_do
 from triage.plan import Verdict
 from triage.text import printable
 from triage.workloads import Snapshot
@@ -21,6 +21,8 @@ _LONGEST_NAME, _LONGEST_NOTE = 320, 400
 _OUTCOMES = {
     Result.ENDED: RecordOutcome.ENDED,
     Result.ALSO_ENDED: RecordOutcome.ENDED,
+    Result.RETRIED: RecordOutcome.RETRIED,
+    Result.SUSPENDED: RecordOutcome.SUSPENDED,
     Result.REPORTED: RecordOutcome.REPORTED,
     Result.AUDIT: RecordOutcome.WOULD_REPORT,
     Result.WARNED: RecordOutcome.WARNED,
@@ -40,7 +42,7 @@ def is_recorded(notice: Notice) -> bool:
 
 def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[str, str], now: datetime) -> RecordSpec:
     """The account of an episode in which this is the only notice, without what its pods hold."""
-    snapshot, outcome = notice.snapshot, RecordOutcome.WOULD_END if notice.would_end else _OUTCOMES[notice.result]
+    snapshot, outcome = notice.snapshot, would_do(verdict.action) if notice.would_end else _OUTCOMES[notice.result]
     time, note = now if outcome is RecordOutcome.WITHDRAWN else verdict.time, printable(notice.note, _LONGEST_NOTE)
     workload = _name(_workload_name(snapshot))
     at_fault = [f"pod/{verdict.pod}"] if verdict.pod else []
@@ -59,6 +61,7 @@ def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[st
         hint=verdict.hint,
         note="" if notice.would_end or notice.not_before else note,  # those say what will happen, which soon dates
         not_before=notice.not_before,
+        resume=notice.resume,
         category=verdict.category,
         cause=verdict.cause,
         reason=verdict.reason,

@@ -66,7 +66,8 @@ _MATCH = FixedMap(
     _match,
     may_be_empty=False,
     advice=dict.fromkeys(
-        ("action", "after", "warnAfter", "mode", "hint", "gangLabel"), "it belongs beside match, not inside it"
+        ("action", "after", "warnAfter", "mode", "hint", "gangLabel", "retries"),
+        "it belongs beside match, not inside it",
     ),
 )
 
@@ -85,6 +86,12 @@ def _unused_gang_label(rule: Node) -> Iterator[int]:
     label = child(rule, "gangLabel")
     if label and text_at(rule, "action") in set(Action) - {Action.FAIL_GANG}:
         yield label.line
+
+
+def _unused_retries(rule: Node) -> Iterator[int]:
+    retries = child(rule, "retries")
+    if retries and text_at(rule, "action") in set(Action) - {Action.RETRY}:
+        yield retries.line
 
 
 def _warning_without_wait(rule: Node) -> Iterator[int]:
@@ -113,6 +120,7 @@ ENDING_NAMES_A_FAULT = Constraint(
     f"a rule that ends something must match on at least one of {', '.join(FAULT_FIELDS)}", _names_no_fault
 )
 GANG_LABEL_NEEDS_FAIL_GANG = Constraint("gangLabel is only for the action FailGang", _unused_gang_label)
+RETRIES_NEED_RETRY = Constraint("retries is only for the action Retry", _unused_retries)
 WARNING_NEEDS_A_WAIT = Constraint(
     "warnAfter is only for a rule that ends something and has an after", _warning_without_wait
 )
@@ -133,12 +141,19 @@ _RULE = FixedMap(
         "mode": MODE,
         "hint": Text(MAX_HINT, may_be_empty=True),
         "gangLabel": LABEL_KEY,
+        "retries": Count(digits=2),
     },
     dict[str, Any],  # policies.py builds the Rule, which also needs its policy's name and mode.
     required=["name", "action"],
     nullable=["hint"],
     with_line=True,
-    constraints=[ENDING_NAMES_A_FAULT, GANG_LABEL_NEEDS_FAIL_GANG, WARNING_NEEDS_A_WAIT, WARNING_COMES_FIRST],
+    constraints=[
+        ENDING_NAMES_A_FAULT,
+        GANG_LABEL_NEEDS_FAIL_GANG,
+        RETRIES_NEED_RETRY,
+        WARNING_NEEDS_A_WAIT,
+        WARNING_COMES_FIRST,
+    ],
     advice=dict.fromkeys(_MATCH.keys, "it belongs inside match"),
 )
 

@@ -118,6 +118,7 @@ _SPEC = FixedMap(
         "replacesPods": Flag(),
         "end": _PATCH,
         "suspend": _PATCH,
+        "suspendIf": _PATCH,
         "finished": _FINISHED,
     },
     WorkloadKind,

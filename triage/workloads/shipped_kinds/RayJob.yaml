@@ -11,5 +11,7 @@ spec:
   end:
     spec: {activeDeadlineSeconds: 1, shutdownAfterJobFinishes: true, ttlSecondsAfterFinished: 0, deletionStrategy: null}
   suspend:
-    spec: {suspend: true} # KubeRay accepts this only with shutdownAfterJobFinishes
+    spec: {suspend: true}
+  suspendIf:
+    spec: {shutdownAfterJobFinishes: true} # KubeRay takes any other RayJob that is suspended for invalid
   finished: {field: status.jobDeploymentStatus, values: [Complete, Failed, ValidationFailed]}

@@ -33,6 +33,12 @@ class SpareNode:
         placed.setdefault("tolerations", []).extend(self._layout.taints)
         return placed
 
+    def prefer(self, pod_spec: Json) -> Json:
+        """A copy of the spec that the scheduler puts on this node if it can, and else on the first node."""
+        term = {"weight": 100, "preference": {"matchExpressions": [{"key": SPARE_KEY, "operator": "Exists"}]}}
+        affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
+        return deepcopy(pod_spec) | {"affinity": affinity, "tolerations": deepcopy(self._layout.taints)}
+
     def break_network(self) -> None:
         """Take away the plugin that the node's CNI file names. The node stays Ready.
 

@@ -1,7 +1,8 @@
 """The commands that a notice or a report gives its reader to paste."""
 
+import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from triage.text import printable
 
@@ -11,3 +12,9 @@ def explain_command(workload: str, namespace: str, flags: Sequence[str] = ()) ->
     options = ["-n", namespace, *map(printable, flags)]
     words = [*options, "--", workload] if workload.startswith("-") else [workload, *options]
     return shlex.join(["triage", "explain", *words])
+
+
+def resume_command(resource: str, name: str, namespace: str, patch: Mapping[str, object]) -> str:
+    options = ["-n", namespace, *(["--subresource=status"] if "status" in patch else []), "--type=merge"]
+    body = json.dumps(patch, separators=(",", ":"))
+    return shlex.join(["kubectl", "patch", f"{resource}/{name}", *options, "-p", body])

@@ -1,7 +1,7 @@
 """Takes the steps of an ending, and reads what the plan needs in order to give the next ones."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +12,14 @@ from triage.actions.gate import Gate
 from triage.diagnosis.options import DiagnosisOptions
 from triage.kube.errors import ApiError, ChangedError, KubeError
 from triage.kube.reader import Reader
-from triage.notices.notice import notice_of_denial, notice_of_ending, notice_of_unfinished, notice_of_withdrawal
+from triage.notices.notice import (
+    Notice,
+    notice_of_denial,
+    notice_of_ending,
+    notice_of_interruption,
+    notice_of_unfinished,
+    notice_of_withdrawal,
+)
 from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
 from triage.objects import Job, Object, OwnerReference, Pod
@@ -24,7 +31,12 @@ from triage.workloads import Inventory, Read, Snapshot, snapshot_of
 
 _TRIES = 5  # conflicts with the Job controller and the kubelet are routine
 _LONGEST_BETWEEN_CHECKS = timedelta(minutes=1)
-_NOTICES = {Write.NOTICE: notice_of_ending, Write.WITHDRAWAL_NOTICE: notice_of_withdrawal}
+_NOTICES: dict[Write, Callable[[Step], Notice]] = {
+    Write.NOTICE: lambda step: notice_of_ending(step.snapshot, step.verdict),
+    Write.WITHDRAWAL_NOTICE: lambda step: notice_of_withdrawal(step.snapshot, step.verdict),
+    Write.INTERRUPTION_NOTICE: lambda step: notice_of_interruption(step.snapshot, step.verdict, step.note, step.resume),
+    Write.UNFINISHED_NOTICE: lambda step: notice_of_unfinished(step.snapshot, step.verdict, step.note),
+}
 
 
 class Done(NamedTuple):
@@ -53,12 +65,16 @@ class Executor:
 
     async def begin(self, plan: Plan, step: Step, asked: Action) -> None:
         """Take the first step, and the others as far as that goes without waiting. `asked` is the rule's action."""
-        self._uncounted[step.verdict.time] = asked  # it is counted later even if the answer to this write is lost
+        if not asked.interrupts:  # an interruption is counted with its notice
+            self._uncounted[step.verdict.time] = asked  # it is counted later even if the answer to this write is lost
         written, old = await self._write(step, partial(self._gate.begin, plan)), step.snapshot
         inventory = Inventory(old.inventory.workload_kinds)  # lists are read again, since a gang may have grown
         for obj in (old.subject, *old.read_owners, written):
             inventory.add(obj)
-        await self._finish(inventory.current(old.subject) or old.subject, inventory, step.verdict)
+        await self._take(step.then, inventory)
+        # The Job's own reconcile goes on with an interruption, whose later errors are no obstacles.
+        with suppress(KubeError) if asked.interrupts else nullcontext():
+            await self._finish(inventory.current(old.subject) or old.subject, inventory, step.verdict)
 
     def done(self, obj: Pod | Job, verdict: Verdict) -> Done | None:
         return self._done.get(_key(obj, verdict))
@@ -134,7 +150,7 @@ class Executor:
                     self._done[_key(first.snapshot.subject, first.verdict)] = _done(first.verdict)
         return failure
 
-    async def _take(self, steps: list[Step], inventory: Inventory) -> KubeError | None:
+    async def _take(self, steps: Sequence[Step], inventory: Inventory) -> KubeError | None:
         """Return the error of a notice that could not be sent. A full quota of Events must not stop an ending."""
 
         def take(step: Step) -> Awaitable[Object]:
@@ -145,7 +161,7 @@ class Executor:
         for step in steps:
             if step.write in _NOTICES:
                 try:
-                    await self._notifier.send(_NOTICES[step.write](step.snapshot, step.verdict))
+                    await self._notifier.send(_NOTICES[step.write](step))
                 except KubeError as error:
                     untold = error
             else:
@@ -159,15 +175,15 @@ class Executor:
         except KubeError as error:
             if not error.is_denial:
                 raise
-            if step.instead:
-                return await self._write(step.instead, take)
-            if step.optional:
+            if step.instead or step.optional:
+                written = await self._write(step.instead, take) if step.instead else step.target
                 if step.if_denied:
                     with suppress(KubeError):
                         await self._notifier.send(notice_of_unfinished(step.snapshot, step.verdict, step.if_denied))
-                return step.target
-            with suppress(KubeError):
-                await self._notifier.send(notice_of_denial(step.snapshot, step.verdict, str(error)))
+                return written
+            if not step.begins or error.may_pass:
+                with suppress(KubeError):
+                    await self._notifier.send(notice_of_denial(step.snapshot, step.verdict, str(error)))
             raise
 
 

@@ -10,6 +10,7 @@ from triage.actions.executor import Executor
 from triage.actions.gate import Gate
 from triage.controller.due_notices import DueNotices
 from triage.controller.key_states import KeyStates
+from triage.controller.known_obstacles import KnownObstacles
 from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
 from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_ending
 from triage.kube.errors import ChangedError, KubeError, RefusedError
@@ -37,6 +38,7 @@ class DueEndings:
     notices: DueNotices
     locks: WorkloadLocks
     metrics: Metrics
+    obstacles: KnownObstacles
     # The gangs that a member keeps from being ended, with when to look again and the reason of any hold. Without
     # this, each pod at fault would list all the others.
     _blocked_gangs: Recent[str, tuple[datetime, str]] = field(default_factory=lambda: Recent(1024))
@@ -84,7 +86,13 @@ class DueEndings:
         live, now = await self.last_look.before_ending(work, first), datetime.now(UTC)
         plan = first_to_end([each for each in live if each.name in from_store])
         if plan and plan.match and (step := first_step(plan, now)):
-            await self.executor.begin(plan, step, plan.match.rule.action)
+            try:
+                await self.executor.begin(plan, step, plan.match.rule.action)
+            except KubeError as error:
+                if not (step.begins and error.is_denial) or error.may_pass:
+                    raise
+                self.obstacles.deny(work.key, plan, error)
+                return None
             self.metrics.action_delay.observe(max(0, (now - due).total_seconds()))
             self.states.mark_handled(work.key, *from_store)
             self.states.mark_written_over(work.key, first.snapshot.subject.metadata.resource_version)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TypeVar, cast
 
 from triage.actions.gate import Gate
+from triage.controller.known_obstacles import KnownObstacles
 from triage.controller.promises import Promises
 from triage.controller.store import Store
 from triage.diagnosis.causes import Category
@@ -16,7 +17,7 @@ from triage.diagnosis.model import Diagnosis
 from triage.notices.notice import Notice
 from triage.notices.stuck_pods import Left, StuckPods, faults_in, is_stuck, shares_of
 from triage.objects import EPOCH, Job
-from triage.plan import Plan, verified_verdict
+from triage.plan import Plan, under_way, verified_verdict
 from triage.plan.breaker import Sighting, sightings
 from triage.plan.planner import MOST_DIAGNOSES
 from triage.telemetry.metrics import Metrics, Stuck
@@ -48,9 +49,16 @@ class KeyStates:
     """It also keeps the gauges, the breaker and each workload's stuck pods in step, which are sums of these states."""
 
     def __init__(
-        self, store: Store, gate: Gate, metrics: Metrics, stuck: StuckPods, promises: Promises, started: datetime
+        self,
+        store: Store,
+        gate: Gate,
+        metrics: Metrics,
+        stuck: StuckPods,
+        promises: Promises,
+        obstacles: KnownObstacles,
+        started: datetime,
     ) -> None:
-        self._stuck, self._promises = stuck, promises
+        self._stuck, self._promises, self._obstacles = stuck, promises, obstacles
         self._store, self._gate, self._metrics, self._started = store, gate, metrics, started
         self._states: dict[str, KeyState] = {}
         self.held: Counter[tuple[str, str]] = Counter()  # keys, by namespace and reason
@@ -75,6 +83,7 @@ class KeyStates:
             warnings=state.warnings,
             carried_warnings=store.requeued.carried_warnings,
             promised=self._promises.to,
+            known_obstacle=self._obstacles.of,
         )
 
     def observe(self, key: str, snapshot: Snapshot, plans: list[Plan], now: datetime) -> None:
@@ -90,7 +99,7 @@ class KeyStates:
         self._close_episodes(state, snapshot, diagnoses, now)
         clocks = ((_shared(episode), since) for each in diagnoses for episode, since in each.clocks.items())
         state.clocks = None if has_verdict else tuple(clocks)
-        if not has_verdict:
+        if not (has_verdict or under_way(subject)):
             self.set_unfinished(key, unfinished=False)
         state.counted = _shared(tuple(f"{each.episode}/{each.cause}" for each in countable))
         for each in diagnoses:

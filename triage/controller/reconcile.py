@@ -15,6 +15,7 @@ from triage.controller.due_notices import DueNotices
 from triage.controller.due_warnings import DueWarnings
 from triage.controller.key_states import KeyStates
 from triage.controller.last_look import Work
+from triage.controller.obstacle_checks import ObstacleChecks
 from triage.controller.requeue import Requeue, requeue
 from triage.controller.store import Store, Tracked
 from triage.diagnosis.episodes import DIAGNOSED, Clocks
@@ -31,6 +32,8 @@ from triage.plan import (
     make_plans,
     next_change,
     next_stall,
+    under_way,
+    verdict_to_finish,
     verified_verdict,
     wanted_conditions,
 )
@@ -55,6 +58,7 @@ class Reconciler:
     endings: DueEndings
     notices: DueNotices
     warnings: DueWarnings
+    obstacles: ObstacleChecks
     rest: Callable[[str, float], None]  # keeps a namespace's keys waiting for that many seconds
     note_fault: Callable[[str], None]  # hears the namespace of each pod or Job that has a diagnosis
     keep_missed: Callable[[Snapshot, Verdict], None]  # hears of what a standby sees go with a verdict
@@ -92,12 +96,13 @@ class Reconciler:
             self.note_fault(snapshot.namespace)
 
         times: list[datetime] = []
-        verdict = verified_verdict(snapshot.subject)
+        verdict = verdict_to_finish(snapshot.subject)
         if verdict and self.gate.leading() and not self.gate.dry_run:
             times = await self.endings.finish(snapshot, verdict)
-        elif not verdict and self.gate.leading() and not snapshot.orphaned:
-            replan = partial(self._plans, self.states.clocks(key, snapshot.job))
-            times = await self._act(Work(key, tracked, plans, replan, retrying), snapshot, now)
+        # An interruption may have been cut short before it began, and a plan must then take it up.
+        if (not verdict or verdict.action.interrupts) and self.gate.leading() and not snapshot.orphaned:
+            replan = partial(self._replan, key, self.states.clocks(key, snapshot.job))
+            times += await self._act(Work(key, tracked, plans, replan, retrying), snapshot, now)
 
         if tracked.stored is stored and not times and self._is_over(key, snapshot.subject, plans, now):
             self._forget(key, snapshot.subject)
@@ -122,6 +127,11 @@ class Reconciler:
             self.rest(snapshot.namespace, tries / _TRIES_PER_SECOND)
         return plans
 
+    def _replan(self, key: str, clocks: Clocks, snapshot: Snapshot) -> list[Plan]:
+        plans = self._plans(clocks, snapshot)
+        self.obstacles.known.learn(key, plans)
+        return plans
+
     async def _act(self, work: Work, snapshot: Snapshot, now: datetime) -> list[datetime]:
         times = [plan.wait.until for plan in work.plans if plan.wait and plan.wait.until]
         if not self.gate.dry_run:
@@ -129,7 +139,7 @@ class Reconciler:
                 times += await self.endings.begin(work, now)
             finally:  # an ending that fails must not also keep the owner from being told why the pod is stuck
                 await self._update_condition(work, snapshot, now)
-        return times + await self._tell(work, now)
+        return times + await self.obstacles.check(work, now) + await self._tell(work, now)
 
     async def _tell(self, work: Work, now: datetime) -> list[datetime]:
         return await self.warnings.give(work, now) + await self.notices.look_and_send(work, now) if work.plans else []
@@ -160,6 +170,8 @@ class Reconciler:
     def _is_over(self, key: str, subject: Pod | Job, plans: list[Plan], now: datetime) -> bool:
         if isinstance(subject, Pod):
             return (not plans and looks_healthy(subject, now)) or self.store.expiry(subject, now) == now
+        if under_way(subject):
+            return False
         if verdict := verified_verdict(subject):
             return subject.finished and (self.gate.leading() or now > verdict.time + RECHECK_FOR)
         return subject.finished or not (plans or subject.condition(DIAGNOSED) or self.states[key].would_end)

@@ -20,7 +20,9 @@ from triage.controller.due_endings import DueEndings
 from triage.controller.due_notices import DueNotices
 from triage.controller.due_warnings import DueWarnings
 from triage.controller.key_states import KeyStates
+from triage.controller.known_obstacles import KnownObstacles
 from triage.controller.last_look import LastLook
+from triage.controller.obstacle_checks import ObstacleChecks
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.policy_files import PolicyFiles
 from triage.controller.policy_resources import PolicyResources
@@ -132,12 +134,13 @@ class Service:
         reader = Reader(client, OWNER_PATIENCE)
         self._telling = telling = Telling(reader, store, gate, metrics, settings)
         notifier = telling.notifier
-        self._states = KeyStates(store, gate, metrics, telling.stuck_pods, telling.promises, started)
+        obstacles = KnownObstacles(self._queue.add)
+        self._states = KeyStates(store, gate, metrics, telling.stuck_pods, telling.promises, obstacles, started)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
         executor = Executor(gate, reader, notifier, telling.telemetry, self._scope_of, settings.diagnosis_options)
         locks = WorkloadLocks(self._queue.add)
         notices = DueNotices(self._states, last_look, gate, notifier)
-        endings = DueEndings(self._states, last_look, gate, executor, notices, locks, metrics)
+        endings = DueEndings(self._states, last_look, gate, executor, notices, locks, metrics, obstacles)
         self._reconciler = Reconciler(
             store,
             self._states,
@@ -148,6 +151,7 @@ class Service:
             endings,
             notices,
             DueWarnings(self._states, last_look, gate, notices, notifier, telling.episodes, telling.promises),
+            ObstacleChecks(obstacles, last_look),
             self._queue.rest,
             self._published.note_fault,
             telling.missed_endings.keep,

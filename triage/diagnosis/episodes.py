@@ -52,6 +52,14 @@ class GivenWarning(NamedTuple):
     not_before: datetime
 
 
+class Obstacle(NamedTuple):
+    """Why a Retry or a Suspend cannot be done."""
+
+    why: str
+    lacks_right: bool = False  # the rule then reports, since a missing right must not let a later rule end the workload
+    denied: bool = False  # the cluster has refused the write, which no read can show
+
+
 @dataclass(frozen=True, slots=True)
 class Clocks:
     """What a controller remembers of one pod or Job. `explain` has none, and estimates instead."""
@@ -70,6 +78,7 @@ class Clocks:
     # The warnings of an episode that goes on from before a requeue, and those that a workload's owner has been given.
     carried_warnings: Callable[[Snapshot, str], Iterable[GivenWarning]] = lambda *_: ()
     promised: Callable[[str], Iterable[GivenWarning]] = lambda _: ()
+    known_obstacle: Callable[[Snapshot, str], Obstacle | None] = lambda *_: None  # by a rule's id
 
 
 def with_clocks(

@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
+from functools import partial, reduce
 from typing import Literal, NamedTuple
 
 from triage.diagnosis.needs import Needs, Request, Source, is_extended
@@ -73,6 +73,12 @@ def fit_of(needs: Needs, pod_created: datetime, index: NodeIndex, now: datetime)
     return index.answer((needs, starting.young, starting.joined_for_pod), _Filter(needs, index, starting).fit)
 
 
+def nodes_for(needs: Needs, index: NodeIndex, now: datetime) -> list[CompactNode]:
+    """Those that meet every need that shows on a Node. Taints that pass by themselves are left out of account."""
+    nodes = _Filter(needs, index, starting_nodes(index, now, now)).meeting_all()
+    return [node for position, node in enumerate(index.nodes) if nodes >> position & 1]
+
+
 class _Filter(NamedTuple):
     needs: Needs
     indexed: NodeIndex
@@ -90,6 +96,10 @@ class _Filter(NamedTuple):
         if left.do:
             return Fit(True if len(counted) == len(needs.requests) and not needs.has_resource_claims else None)
         return Fit(None if left.may else False, obstacle, bool(left.may & self.starting.young))
+
+    def meeting_all(self) -> int:
+        checks = self._checks([each for each in self.needs.requests if self._is_counted(each)])
+        return reduce(operator.and_, (nodes.do for nodes, _ in checks))
 
     def _checks(self, requests: list[Request]) -> Iterator[tuple[_Nodes, partial[Obstacle]]]:
         """Each need's nodes, with a function that says what is wrong with the nodes that are left."""

@@ -41,12 +41,17 @@ def needs_of(pod: Pod) -> Needs | None:
     spec, refused = pod.spec, pod.condition("PodScheduled", "False")
     if spec.node_name or refused is None or refused.reason == "SchedulingGated" or spec.scheduler_name == FARGATE:
         return None
+    return needs_in(spec, refused.message)
+
+
+def needs_in(spec: PodSpec, refusal: str) -> Needs | None:
+    """None if they are too many to judge. `refusal` is the scheduler's message, if there is one."""
     amounts = sorted(_requests(spec).items(), key=lambda each: (not is_extended(each[0]), each[0]))
     needs = Needs(
         tuple(sorted((spec.node_selector or {}).items())),
         spec.affinity.node_affinity.required if spec.affinity else None,
         spec.tolerations,
-        tuple(Request(name, round(amount, 3), _source(name, spec, refused.message)) for name, amount in amounts),
+        tuple(Request(name, round(amount, 3), _source(name, spec, refusal)) for name, amount in amounts),
         bool(spec.resource_claims),
     )
     return None if _are_too_many(needs) else needs

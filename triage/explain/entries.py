@@ -17,6 +17,7 @@ from triage.workloads import JobGroup
 
 # The outcomes of a workload that has died, with a verdict and without one.
 ENDED, FAILED = "ended", "failed"
+SUSPENDED = "suspended"  # by a rule, and not yet resumed
 GONE = "gone"  # it has been deleted, and is not known to have died of the fault
 
 
@@ -24,7 +25,7 @@ class Entry(Struct, frozen=True):
     subject: Pod | Job | JobGroup | Owner
     workload: str  # the top owner, such as cronjob/nightly
     diagnosis: Diagnosis
-    outcome: str  # a plan's, or else ENDED, FAILED or GONE
+    outcome: str  # a plan's, or else ENDED, FAILED, SUSPENDED or GONE
     pod: Pod | None = None  # the pod at fault, if it is still there
     pod_name: str | None = None
     rule: str | None = None
@@ -34,6 +35,7 @@ class Entry(Struct, frozen=True):
     due_at: datetime | None = None  # when the rule's `after` runs out, whether or not anything follows
     note: str = ""  # why nothing is ended, or what the ending still waits for
     hint: str = ""
+    resume: str = ""  # the command that resumes a suspended workload
     verdict: Verdict | None = None
     plans: Sequence[Plan] = ()  # for a present fault; the first one decides
     past: PastEpisode | None = None  # where the entry comes from, if the subject is gone
@@ -51,6 +53,11 @@ class Entry(Struct, frozen=True):
     def warn_at(self) -> datetime | None:
         """When the warning is due, if it is yet to be given."""
         return self.plans[0].warn_at if self.plans else None
+
+    @property
+    def passed_over(self) -> list[Plan]:
+        """The earlier rules whose Retry or Suspend cannot be done."""
+        return [plan for plan in self.plans[1:] if plan.match and plan.match.passed_over and plan.obstacle]
 
     @property
     def gpus(self) -> float:

@@ -8,7 +8,7 @@ from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.explain.contents import Contents
 from triage.explain.controller_scopes import ControllerScope
 from triage.explain.entries import Entry, entry_of
-from triage.explain.finished_workloads import ended_entry, failed_entry
+from triage.explain.finished_workloads import ended_entry, failed_entry, suspended_entry
 from triage.explain.in_force import Flags, Published
 from triage.explain.ownership import ownership_in
 from triage.explain.policies import library_of, without_label_selectors
@@ -64,6 +64,8 @@ class Explainer:
                 job = self.inventory.controller_of(member) if isinstance(member, Pod) else None
                 if not (isinstance(job, Job) and job.successful):
                     ended[id(member)] = entry
+            elif entry := suspended_entry(member, self.inventory):
+                present.append(entry)
             elif not isinstance(member, JobGroup) and self._may_have_fault(member):
                 plans = self._plans(member)
                 present += (entry_of(list(some)) for _, some in groupby(plans, lambda plan: id(plan.diagnosis)))

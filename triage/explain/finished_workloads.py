@@ -1,4 +1,4 @@
-"""Why a workload died: by the verdict on it, or else by what its pods and events still show."""
+"""Why a workload died or was suspended: by the verdict on it, or else by what its pods and events still show."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -9,10 +9,11 @@ from triage.diagnosis.causes import Category
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.messages import Classification, Names, Stage, classify
 from triage.diagnosis.model import Diagnosis, diagnosis_of
-from triage.explain.entries import ENDED, FAILED, Entry
+from triage.explain.entries import ENDED, FAILED, SUSPENDED, Entry
 from triage.objects import Condition, Event, Job, Meta, Object, Pod
 from triage.objects.evidence import Topic
 from triage.plan import Verdict, verified_verdict, written_verdict
+from triage.plan.interruptions import last_interruption
 from triage.policy.model import Mode
 from triage.workloads import Inventory, JobGroup, Snapshot, latest_evidence, snapshot_of
 
@@ -56,6 +57,20 @@ def ended_entry(obj: Pod | Job | JobGroup, inventory: Inventory) -> Entry | None
         return None
     if isinstance(obj, Job) and (obj.successful or _failed_later_by_itself(obj, verdict, inventory)):
         return None
+    return _entry_of(verdict, ENDED, obj, inventory)
+
+
+def suspended_entry(obj: Pod | Job | JobGroup, inventory: Inventory) -> Entry | None:
+    """For a Job that a rule has suspended, by itself or with its owner, and that has not been resumed since."""
+    if not (isinstance(obj, Job) and obj.spec.suspend and (last := last_interruption(obj)) and last.resume):
+        return None
+    is_later = obj.metadata.generation > last.generation + 2  # it may have been resumed, and suspended by a person
+    if last.void or obj.finished or is_later:
+        return None
+    return replace(_entry_of(last.verdict, SUSPENDED, obj, inventory), resume=last.resume)
+
+
+def _entry_of(verdict: Verdict, outcome: str, obj: Pod | Job | JobGroup, inventory: Inventory) -> Entry:
     pod = inventory.all(Pod).get((obj.metadata.namespace, verdict.pod or ""))
     if pod and verdict.uid and pod.metadata.uid not in ("", verdict.uid):
         pod = None
@@ -63,7 +78,7 @@ def ended_entry(obj: Pod | Job | JobGroup, inventory: Inventory) -> Entry | None
     message = verdict.evidence.removeprefix(f"exit code {verdict.exit_code}").removeprefix(": ")
     found, where = Classification(category, verdict.cause, verdict.fix), {"container": verdict.container}
     diagnosis = diagnosis_of(found, verdict.reason, message, verdict.time, exit_code=verdict.exit_code, **where)
-    entry = Entry(obj, _workload(obj, inventory), diagnosis, ENDED, pod, verdict.pod, verdict.rule, verdict.action)
+    entry = Entry(obj, _workload(obj, inventory), diagnosis, outcome, pod, verdict.pod, verdict.rule, verdict.action)
     return replace(entry, mode=Mode.ENFORCE, effect=verdict.action, hint=verdict.hint, verdict=verdict)
 
 

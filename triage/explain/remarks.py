@@ -12,7 +12,9 @@ from triage.explain.wording import clock
 from triage.objects import Job, Pod
 from triage.objects.evidence import Topic
 from triage.objects.owner import OtherOwner, Replicated
+from triage.plan.interruptions import ANNOTATIONS
 from triage.plurals import count, listed
+from triage.text import printable
 from triage.workloads import snapshot_of
 
 _MOST_PODS = 3
@@ -21,6 +23,9 @@ _MOST_PODS = 3
 def remarks(workload: Named, entries: Sequence[Entry], explainer: Explainer) -> Iterator[str]:
     if isinstance(workload, OtherOwner) and workload.message:
         yield f"Its status says: {excerpt(workload.message)}"
+    # The entry of a Job that is still suspended says the same.
+    written = filter(None, map(workload.metadata.annotations.get, ANNOTATIONS.values()))
+    yield from () if any(entry.resume for entry in entries) else (f"At {printable(each, 4000)}" for each in written)
     if not entries and (wanted := unseen_pods(workload, explainer)):
         yield f"It wants {count(wanted, 'pod')}, and {explainer.inventory.NONE_SEEN}."
     diagnosed = {id(entry.pod) for entry in entries}

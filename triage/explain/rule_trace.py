@@ -25,6 +25,8 @@ def _result(rule: Rule, plans: Sequence[Plan]) -> str:
         unsure = f", but {snapshot.why_unseen}" if could_match_above(rule, diagnosis, snapshot) else ""
         return f"does not match on {why}{unsure}"
     own = next((plan for plan in plans if plan.match and plan.match.rule is rule), None)
+    if own and own.obstacle:
+        return f"matches, but {rule.action} cannot be done: {own.obstacle.why}"
     if own and not own.enforces and own.outcome is not Outcome.SKIP:
         return "matches, and only reports"
     return f"matches, but {deciding.rule.id} decides" if deciding else "matches, but an Audit Skip comes before it"

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from triage.durations import format_duration
-from triage.explain.entries import ENDED, Entry
+from triage.explain.entries import ENDED, SUSPENDED, Entry
 from triage.plan import Outcome
 
 
@@ -30,6 +30,8 @@ def in_full(entry: Entry, now: datetime) -> str:
         case Outcome.END:
             effect = f"{entry.effect}{'' if entry.effect is action else f' (the nearest to {action} here)'}"
             return f"{effect}, {when}; {note}" if note else f"{effect}, {when}"
+        case Outcome.REPORT if action and action.interrupts:
+            return f"Report in place of {action}, {when}: {note}"
         case Outcome.REPORT:
             return f"Report, {when}; nothing is ended"
         case Outcome.SKIP:
@@ -38,8 +40,15 @@ def in_full(entry: Entry, now: datetime) -> str:
             return f"Audit only, so nothing is ended; enforced, it would be {action}, {when}"
         case Outcome.HELD:
             return f"nothing is ended while {action} is held: {note}"
+        case _ if action and action.interrupts:
+            return f"{action} cannot be done: {note}"
         case _:
             return f"nothing is ended, although it asks for {action}: {note}"
+
+
+def passed_over(entry: Entry) -> list[str]:
+    found = ((plan.match.rule, plan.obstacle) for plan in entry.passed_over if plan.match and plan.obstacle)
+    return [f"{rule.id}: {rule.action} cannot be done: {obstacle.why}" for rule, obstacle in found]
 
 
 def in_brief(entry: Entry, now: datetime) -> str:
@@ -54,5 +63,6 @@ def in_brief(entry: Entry, now: datetime) -> str:
         Outcome.HELD: "none (held)",
         Outcome.PROTECTED: "none (protected)",
         ENDED: f"ended ({entry.effect})",
+        SUSPENDED: "suspended",
     }
     return words.get(entry.outcome, "-")

@@ -23,6 +23,16 @@ class KubeError(Exception):
         """Whether the cluster will not have this very write, although it may accept another."""
         return self.status in (400, 403, 413, 422) or any(words in str(self) for words in _FROM_ADMISSION)
 
+    @property
+    def lacks_right(self) -> bool:
+        """Whether RBAC has refused it, and no admission check."""
+        return self.status == 403 and not any(words in str(self) for words in (*_FROM_ADMISSION, "AdmissionPolicy"))
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether a denial came from a webhook that did not answer."""
+        return _FROM_ADMISSION[0] in str(self)
+
 
 class CredentialsError(KubeError):
     """There is no cluster to talk to, or no way to sign in to it."""

@@ -14,7 +14,17 @@ from triage.kube.resources import CLAIMS, EVENTS, KNOWN, NODES, RESOURCE_CLAIMS,
 from triage.objects import Job, Meta, Object, OwnerReference, Pod
 from triage.recent import Recent
 from triage.text import printable
-from triage.workloads import ONLY_OWNERS, READ_OF_NODES, Inventory, Read, Role, Snapshot, kind_of, snapshot_of
+from triage.workloads import (
+    ONLY_OWNERS,
+    QUEUE_KINDS,
+    READ_OF_NODES,
+    Inventory,
+    Read,
+    Role,
+    Snapshot,
+    kind_of,
+    snapshot_of,
+)
 
 # An object's own owners seldom change, and a right that is granted should soon take effect.
 OWNERS_GOOD_FOR = 60.0
@@ -31,8 +41,9 @@ _RESOURCES = KNOWN | {each.kind: each for each in _OTHERS}
 
 
 def resource_for(read: Read) -> Resource[Any]:
-    """For a read of whole objects of a built-in kind."""
-    return _RESOURCES[read.target.kind]
+    """For a read of whole objects of a kind that need not be enabled."""
+    queued = QUEUE_KINDS.type_of(read.target)
+    return resource_of(queued) if queued else _RESOURCES[read.target.kind]
 
 
 def _not_served(resource: Resource[Any]) -> str:
@@ -87,6 +98,9 @@ class Reader:
                 inventory.mark(read, _not_served(resource))
                 return
             resource = served
+        if QUEUE_KINDS.type_of(read.target) and not await self._client.discovery.serves(resource, OWNERS_GOOD_FOR):
+            inventory.mark(read)  # most clusters have no such queue, which is as good as an empty list
+            return
         if read == READ_OF_NODES:
             inventory.listed_nodes = await self._nodes.get()
         elif not read.target.name:

@@ -19,6 +19,8 @@ _ROUTINE_HOLDS = ("budget", "unproven")
 _MOST_NAMES = 32
 # A workload that is resumed starts a new episode.
 _CLOSING = (RecordOutcome.ENDED, RecordOutcome.SUSPENDED)
+# No later episode gives these notices again, so they need not be forgotten with their own.
+_OF_ONE_VERDICT = (Result.RETRIED, Result.SUSPENDED, Result.UNFINISHED)
 
 
 class Episodes:
@@ -73,7 +75,8 @@ class Episodes:
             self._ended_at[workload] = spec.time
             if spec.outcome == episode.spec.outcome and not episode.spec.is_closed:
                 episode.close(RecordState.OVER, now)
-        episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
+        if not (verdict.action.interrupts and notice.result in _OF_ONE_VERDICT):
+            episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
         self._save(episode, True)
         self._follow_up(fault)
         if not (repeated or (before and before.has_told(told)) or notice.hold in _ROUTINE_HOLDS):
@@ -112,6 +115,8 @@ class Episodes:
         now, is_ended = datetime.now(UTC), episode.spec.outcome == RecordOutcome.ENDED
         if is_ended and (episode.fault in self._stuck or continues(episode.spec, now)):
             return now + REPLACED_WITHIN
+        if episode.spec.outcome == RecordOutcome.SUSPENDED and now < episode.spec.time + REPLACED_WITHIN:
+            return now + REPLACED_WITHIN  # it may yet be told that its pods do not stop
         del self._latest[episode.fault]
         return None
 

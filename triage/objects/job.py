@@ -49,6 +49,7 @@ class JobSpec(Wire, frozen=True):
     parallelism: int = 1
     completions: int | None = None
     backoff_limit: int = 6
+    backoff_limit_per_index: int | None = None
     suspend: bool = False
     managed_by: str = ""
     manual_selector: bool = False

@@ -2,14 +2,16 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from triage.diagnosis.episodes import GivenWarning
+from triage.diagnosis.episodes import GivenWarning, Obstacle
 from triage.diagnosis.model import Diagnosis
+from triage.plan.interruptions import Steering
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch as RuleMatch
-from triage.workloads import Gang, Read, Snapshot
+from triage.workloads import Gang, Read, Snapshot, Suspension
 
 
 class Outcome(StrEnum):
@@ -45,6 +47,19 @@ class Decline(Struct, frozen=True):
     final: bool = False  # it holds for the rest of the episode, so nothing need be read again
 
 
+class Retry(NamedTuple):
+    """How a Job's work is run again."""
+
+    steering: Steering | None = None  # None where only the pod at fault is replaced
+    refund: int = 0  # what is added to the backoffLimit
+
+
+class Unread(NamedTuple):
+    """What must be read to know whether a Retry or a Suspend can be done."""
+
+    reads: tuple[Read, ...]
+
+
 class Ending(Struct, frozen=True):
     effect: Action  # the rule's action, narrowed to the owners that there are
     key: str  # of the pod, Job, group or gang that is ended
@@ -53,6 +68,7 @@ class Ending(Struct, frozen=True):
     members: tuple[Snapshot, ...] = ()  # of the gang
     succeeded: tuple[datetime, ...] = ()  # when each of the gang's pods that has succeeded did so
     part_of: datetime | None = None  # the time of the workload's ending that this one goes with, if there is one
+    means: Retry | Suspension | None = None  # of an interruption, once all that it needs has been read
 
 
 class Plan(Struct, frozen=True):
@@ -71,11 +87,13 @@ class Plan(Struct, frozen=True):
     depends_on_owners: bool = False  # an owner that is not known could change which rules match
     warn_at: datetime | None = None  # when to warn of the ending, if that is yet to be done
     warning: GivenWarning | None = None  # the one that has been given
+    obstacle: Obstacle | None = None  # to the rule's Retry or Suspend
+    is_checked: bool = True  # all that could show such an obstacle has been read
 
     @property
     def enforces(self) -> bool:
         """Whether an enforced rule asks for an ending, whatever comes of it."""
-        return self.match is not None and self.match.enforced and self.match.rule.action.ends
+        return self.match is not None and self.match.enforced and self.match.rule.action.ends and not self.obstacle
 
     @property
     def due_at(self) -> datetime | None:

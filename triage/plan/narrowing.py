@@ -8,7 +8,7 @@ from triage.plan.pod_failure_policy import is_ignored
 from triage.plan.protections import already_decided, protection
 from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
-from triage.workloads import Snapshot, gang_of, has_succeeded, whole_job
+from triage.workloads import Snapshot, gang_of, has_succeeded, whole_job, whole_of
 
 
 def ending_for(snapshot: Snapshot, match: RuleMatch, protected_namespaces: Set[str]) -> Ending | Decline:
@@ -18,6 +18,8 @@ def ending_for(snapshot: Snapshot, match: RuleMatch, protected_namespaces: Set[s
     if why := protection(snapshot, match.rule.match.owner_kinds, protected_namespaces):
         return Decline(why)
     pod, job, group, action = snapshot.pod, snapshot.job, snapshot.group, match.rule.action
+    if action.interrupts:
+        return Ending(action, snapshot.workload(), ((whole_of(snapshot) or snapshot.subject).type_and_name,))
     if action is Action.FAIL_GANG and (gang := gang_of(snapshot.subject, match.rule.gang_label)):
         return Ending(action, snapshot.workload(gang), gang=gang)
     whole = snapshot.operator_job

@@ -13,6 +13,8 @@ from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.diagnosis.scheduling import scheduling_reads
 from triage.objects import EPOCH
 from triage.plan.gang_endings import with_members
+from triage.plan.interruption_plans import Ways, is_retried, told_in_time, too_late_plans
+from triage.plan.interruptions import is_being_interrupted
 from triage.plan.joint_endings import with_first_ending
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
 from triage.plan.narrowing import ending_for
@@ -47,8 +49,11 @@ def make_plans(
     Each plan stands on its own, so an ending that is declined or held never keeps another from being carried out.
     With no `clocks`, times are estimated from the objects.
     """
-    diagnoses = [] if verified_verdict(snapshot.subject) else _bounded(diagnose(snapshot, now, options))
+    is_answered = verified_verdict(snapshot.subject) or is_retried(snapshot)
+    diagnoses = [] if is_answered else _bounded(diagnose(snapshot, now, options))
     planner = _Planner(snapshot, scope, protected_namespaces, clocks, now)
+    if clocks and not (diagnoses or is_answered):
+        return too_late_plans(snapshot, scope, protected_namespaces, now)
     timed = with_clocks(diagnoses, snapshot, clocks, now)
     return with_first_warning_only([plan for each in timed for plan in planner.plans(each)])
 
@@ -85,17 +90,20 @@ class _Planner(Struct, frozen=True):
             # The Job's count lags by a second, so its one ready pod may be the very pod that has just exited.
             if snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started:
                 diagnosis = replace(diagnosis, unsettled=True)
-        matches = match_rules(self.scope, snapshot, diagnosis)
+        ways = Ways(snapshot, self.scope, self.clocks, self.now)
+        matches = match_rules(self.scope, snapshot, diagnosis, ways.can_be_done)
+        reads += ways.reads  # every plan needs them, since they say which rule decides
         acting = [each for each in matches if each.rule.action is not Action.SKIP]
         # A sidecar's fault is no diagnosis unless a rule names the container, or may once its owners are read.
         if diagnosis.auxiliary and not [each for each in acting if snapshot.reads or not each.uncertain]:
             return []
         bare = Plan(snapshot, diagnosis, reads=reads, depends_on_owners=any(each.uncertain for each in matches))
         certain = (each for each in matches if not each.uncertain and (each.enforced or each in acting))
-        first, *others = sorted((self._plan(bare, each, matches) for each in certain), key=_precedence) or [bare]
+        plans = told_in_time([self._plan(bare, each, matches, ways) for each in certain], self.now)
+        first, *others = sorted(plans, key=_precedence) or [bare]
         return [replace(first, decides=True), *others]
 
-    def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch]) -> Plan:
+    def _plan(self, bare: Plan, match: RuleMatch, matches: list[RuleMatch], ways: Ways) -> Plan:
         plan, snapshot, now = replace(bare, match=match), self.snapshot, self.now
         pod = snapshot.pod
         if match.rule.action is Action.SKIP:
@@ -104,12 +112,17 @@ class _Planner(Struct, frozen=True):
             return replace(plan, decline=Decline("its owner is gone", Outcome.NONE))
         if pod and pod.finished and not snapshot.job and failed_pod_expiry(pod, now) <= max(now, match.due_at):
             return replace(plan, decline=Decline("the pod has already ended", Outcome.NONE))
+        if is_being_interrupted(snapshot, match.rule.action):
+            why = "its Job is being retried or suspended"
+            return replace(plan, decline=Decline(why, Outcome.NONE), is_checked=False)
+        if match.rule.action.interrupts and (plan := ways.checked(plan, match, self.protected)).decline:
+            return plan
         if not match.rule.action.ends:
             wait = Wait("", match.due_at) if now < match.due_at else None
             return replace(plan, outcome=Outcome.REPORT if match.enforced else Outcome.AUDIT, wait=wait)
 
         plan = with_listed_nodes(self._with_ending(plan, match, matches), self.scope)
-        plan = with_warning(plan, self.clocks, now)
+        plan = with_warning(ways.with_means(plan), self.clocks, now)
         match = plan.match or match
         started = self.clocks.started if self.clocks else EPOCH
         held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH
@@ -128,7 +141,8 @@ class _Planner(Struct, frozen=True):
         reads = plan.reads + success_reads(snapshot) + whole_job_reads(snapshot)
         plan = replace(plan, ending=ending, hold=hold or unreadable_job_hold(snapshot), reads=reads)
         plan = with_members(plan, scope, self.protected, self.now)
-        plan = with_replacement_limit(with_first_ending(plan, self.clocks, self.now))
+        if not ending.effect.interrupts:
+            plan = with_replacement_limit(with_first_ending(plan, self.clocks, self.now))
         paused = scope.holds(mandatory=match.mandatory)
         return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
 
@@ -138,7 +152,11 @@ class _Planner(Struct, frozen=True):
 
 
 def _precedence(plan: Plan) -> tuple[object, ...]:
-    """Enforced endings come first, and of those the ones that are carried out. Then come Report, Skip and Audit."""
+    """Enforced endings come first, and of those the ones that are carried out.
+
+    Then come Report, Skip and Audit, and last the rules that are passed over.
+    """
     if plan.match and plan.enforces:
         return False, bool(plan.decline), bool(plan.hold), plan.match.due_at, -plan.match.rule.action.width
-    return True, not (plan.match and plan.match.enforced), plan.outcome is Outcome.SKIP
+    is_passed_over, is_enforced = (plan.match.passed_over, plan.match.enforced) if plan.match else (False, False)
+    return True, is_passed_over, not is_enforced, plan.outcome is Outcome.SKIP

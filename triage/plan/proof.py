@@ -11,6 +11,7 @@ from triage.objects import Event, Node, OwnerReference, Pod
 from triage.objects.evidence import Evidence, Topic
 from triage.plan.model import Decline, Outcome, Plan, Wait
 from triage.policy.library import Scope
+from triage.policy.model import Action
 from triage.policy.rule_order import RuleMatch
 from triage.workloads import (
     READ_OF_NODES,
@@ -68,14 +69,18 @@ def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: dat
     if pod and pod.finished and not _is_fresh(snapshot.evidence.get((Topic.POD_FAILED, "")), now, unproven_before):
         plan = _with_replacement(plan, pod, now)
     if pod and failure and failure.reason == "FailedCreatePodSandBox" and plan.wait and now >= match.due_at:
+        if match.rule.action is Action.RETRY:  # nothing of the pod has run, so no work is lost if it was about to
+            return _reading(replace(plan, wait=_for_start_time(snapshot)), read_of_events(snapshot))
         failed_at = max(diagnosis.since, failure.seen or min(failure.last, now))
         plan = _with_silent_sandbox(plan, pod, failed_at, now, max(match.due_at, unproven_before))
     if diagnosis.may_be_stopped and now - diagnosis.began > _EVENTS_LAST and not plan.wait:
         plan = replace(plan, wait=Wait("the Events that could explain the exit have expired", unproven=True))
-    # A verdict is tied to the Job's start time, and a Job that is failed without one can never finish.
-    if plan.wait is None and snapshot.job and snapshot.job.status.start_time is None:
-        plan = replace(plan, wait=Wait("the Job has no start time yet"))
-    return plan
+    return replace(plan, wait=plan.wait or _for_start_time(snapshot))
+
+
+def _for_start_time(snapshot: Snapshot) -> Wait | None:
+    """A verdict is tied to the Job's start time, and a Job that is failed without one can never finish."""
+    return Wait("the Job has no start time yet") if snapshot.job and snapshot.job.status.start_time is None else None
 
 
 def with_listed_nodes(plan: Plan, scope: Scope) -> Plan:

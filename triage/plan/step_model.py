@@ -20,6 +20,8 @@ class Write(Enum):
     FORCE_DELETE = auto()  # with no grace period, so that nothing waits for the kubelet
     NOTICE = auto()  # tell the owner of the ending
     WITHDRAWAL_NOTICE = auto()
+    INTERRUPTION_NOTICE = auto()
+    UNFINISHED_NOTICE = auto()
 
 
 class Step(Struct, frozen=True):
@@ -35,6 +37,10 @@ class Step(Struct, frozen=True):
     optional: bool = False  # the ending goes on without it if the cluster denies it
     if_denied: str = ""  # what the owner is then told, if anything
     more_to_come: bool = False  # on the first step for a member of a gang: its own reconcile takes the last ones
+    then: Sequence["Step"] = ()  # on the first step of an interruption: those that follow it at once or never
+    begins: bool = False  # an interruption cannot begin without it, so a denial is an obstacle and not a hold-up
+    note: str = ""  # this and the next are for a notice
+    resume: str = ""
 
 
 class Remaining(Struct):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from triage.diagnosis.episodes import diagnosed_condition
 from triage.diagnosis.options import DiagnosisOptions
+from triage.plan.interruption_steps import first_retry_step, first_suspend_step, remaining_interruption_steps
 from triage.plan.member_steps import add_members, for_member
 from triage.plan.model import Plan
 from triage.plan.operator_endings import end_patch
@@ -24,7 +25,7 @@ from triage.plan.verdict import Verdict, verdict_for, verified_verdict
 from triage.plan.withdrawal import HELD_UP_AFTER, is_untouched, withdrawal_steps
 from triage.policy.library import Scope
 from triage.policy.model import Action
-from triage.workloads import Snapshot
+from triage.workloads import Snapshot, Suspension
 
 
 def first_step(plan: Plan, now: datetime) -> Step | None:
@@ -35,6 +36,11 @@ def first_step(plan: Plan, now: datetime) -> Step | None:
     verdict = replace(
         verdict_for(snapshot, match, ending.effect, now), gang=ending.gang, part_of=ending.part_of or UNSET
     )
+    if isinstance(ending.means, Suspension):
+        return first_suspend_step(snapshot, verdict, ending.means)
+    if ending.effect.interrupts:
+        pod, job, retry = snapshot.pod, snapshot.job, ending.means
+        return first_retry_step(snapshot, verdict, match.rule, retry, pod, job) if retry and pod and job else None
     target = first_target(snapshot, ending.effect)
     if target is None:  # the pod at fault has finished, and finished pods are never edited
         for member in ending.members:
@@ -60,6 +66,8 @@ def remaining_steps(
     now: datetime,
 ) -> Remaining:
     """For a pod or Job that has the verdict. `since` is when this controller began to work on the ending."""
+    if verdict.action.interrupts:
+        return remaining_interruption_steps(snapshot, verdict, since, now)
     pod = snapshot.pod if snapshot.pod and verified_verdict(snapshot.pod) == verdict else None
     on_job = snapshot.job is not None and verified_verdict(snapshot.job) == verdict
     if snapshot.namespace in protected or snapshot.orphaned:
@@ -82,6 +90,8 @@ def remaining_steps(
 def is_held_up(snapshot: Snapshot, verdict: Verdict, now: datetime) -> bool:
     """Whether the step that would stop the workload is overdue, since it is denied or waits for new proof."""
     job, pod, age = snapshot.job, snapshot.pod, now - verdict.time
+    if verdict.action.interrupts:
+        return False
     if job and verdict.action is not Action.FAIL_POD:
         overdue = age > LONGEST_GRACE + stop_margin(snapshot) + HELD_UP_AFTER
         return not job.decided and job.status.start_time == verdict.job_started and overdue

@@ -20,6 +20,8 @@ _LONGEST_GRACE = 366 * 86400
 def is_stopping(snapshot: Snapshot, verdict: Verdict) -> bool:
     """Whether the ending waits only for pods to stop."""
     job, pod = snapshot.job, snapshot.pod
+    if verdict.action.interrupts:  # it is no longer under way once they have
+        return True
     if job and verdict.action is not Action.FAIL_POD:
         return job.decided and not job.finished and job.status.terminating > 0
     return pod is not None and not pod.finished
@@ -32,6 +34,12 @@ def unfinished_steps(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Rem
     if job and (reads := inventory.unanswered(read_of_pods(job))):
         return Remaining(reads=reads)
     pods = [pod for pod in (inventory.pods_of(job) if job else [snapshot.pod]) if pod and not pod.finished]
+    return steps_for_stopping(snapshot, verdict, pods, now)
+
+
+def steps_for_stopping(snapshot: Snapshot, verdict: Verdict, pods: list[Pod], now: datetime) -> Remaining:
+    """For pods that have been told to stop and have not finished. With no step or reason, they are not yet late."""
+    inventory = snapshot.inventory
     failed_kills = Read.of(Event, snapshot.namespace, fields="reason=FailedKillPod")
     if not all(pod.has_started for pod in pods) and (reads := inventory.unanswered(failed_kills)):
         return Remaining(reads=reads)
@@ -42,6 +50,10 @@ def unfinished_steps(snapshot: Snapshot, verdict: Verdict, now: datetime) -> Rem
         return Remaining()
     pod = min(late, key=lambda each: (_grace_ends(each, verdict), each.metadata.name))
     return Remaining(reads=node_reads(pod, inventory), unfinished=_why_not_stopped(snapshot, verdict, pod, now))
+
+
+def is_overdue(pod: Pod, verdict: Verdict, now: datetime) -> bool:
+    return now >= _grace_ends(pod, verdict) + (_DELETED_WITHIN if pod.deleting else EXPIRED_WITHIN)
 
 
 def _finish_for_kubelet(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step | None:
@@ -62,6 +74,6 @@ def _why_not_stopped(snapshot: Snapshot, verdict: Verdict, pod: Pod, now: dateti
     name, node = pod.spec.node_name, node_of(pod, snapshot.inventory)
     if isinstance(node, Node) and not node.condition("Ready"):
         return f"pod {pod.metadata.name} may still be running on node {name}, which is not Ready"
-    if now < _grace_ends(pod, verdict) + (_DELETED_WITHIN if pod.deleting else EXPIRED_WITHIN):
+    if not is_overdue(pod, verdict, now):
         return ""
     return f"pod {pod.metadata.name} may still be running, since the kubelet of node {name} has not stopped it"

@@ -1,7 +1,8 @@
 """Which rules match one diagnosis, in the order in which policies and annotations are tried."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -20,6 +21,7 @@ class RuleMatch(Struct, frozen=True):
     mandatory: bool = False
     uncertain: bool = False  # it matches only if an owner that cannot be seen is of a kind that it names
     not_before: datetime = EPOCH  # what a warning has said, or would say
+    passed_over: bool = False  # its Retry or Suspend cannot be done, so the next rule decides
 
     @property
     def counts_from(self) -> datetime:
@@ -41,18 +43,22 @@ class RuleMatch(Struct, frozen=True):
         return self.rule.action is Action.SKIP and (self.enforced or not other.enforced)
 
 
-def match_rules(scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis) -> list[RuleMatch]:
+def match_rules(
+    scope: Scope, snapshot: Snapshot, diagnosis: Diagnosis, can_be_done: Callable[[Rule], bool] = lambda _: False
+) -> list[RuleMatch]:
     """The matches among the annotations and ordinary policies, and then those of each mandatory policy.
 
-    A mandatory Skip takes the place of them all.
+    A mandatory Skip takes the place of them all. `can_be_done` is asked of each Retry and Suspend that matches.
+    Without it they are all passed over, which gives every rule that could come to decide.
     """
+    matching = partial(_matching, snapshot=snapshot, diagnosis=diagnosis, can_be_done=can_be_done)
     if opted_out(snapshot):
         found = [RuleMatch(diagnosis, SKIP_RULE)]
     else:
         own = abort_rules_for(diagnosis.container, snapshot.pod_metadata.annotations)
-        found = list(_matching([own, *(policy.rules for policy in scope.ordinary)], snapshot, diagnosis, False))
+        found = list(matching([own, *(policy.rules for policy in scope.ordinary)], mandatory=False))
     for policy in scope.mandatory:
-        found += _matching([policy.rules], snapshot, diagnosis, True)
+        found += matching([policy.rules], mandatory=True)
     skips = [each for each in found if each.mandatory and each.rule.action is Action.SKIP and not each.uncertain]
     if enforced := [each for each in skips if each.enforced]:
         return enforced[:1]
@@ -71,9 +77,13 @@ def could_override(matches: list[RuleMatch], match: RuleMatch) -> Iterator[RuleM
 
 
 def _matching(
-    policies: Iterable[Iterable[Rule]], snapshot: Snapshot, diagnosis: Diagnosis, mandatory: bool
+    policies: Iterable[Iterable[Rule]],
+    snapshot: Snapshot,
+    diagnosis: Diagnosis,
+    can_be_done: Callable[[Rule], bool],
+    mandatory: bool,
 ) -> Iterator[RuleMatch]:
-    """The first enforced rule that matches, after the Audit rules and uncertain ones that come before it.
+    """The first enforced rule that matches, after the Audit, uncertain and passed-over ones that come before it.
 
     Of one policy's Audit rules only the first counts, and after an Audit Skip none does, so that the audit shows
     what enforcing would do.
@@ -85,7 +95,10 @@ def _matching(
             if audited and rule.mode is Mode.AUDIT:
                 continue
             if not mismatch(rule, diagnosis, snapshot):
-                yield RuleMatch(diagnosis, rule, mandatory)
+                passed_over = rule.action.interrupts and not can_be_done(rule)
+                yield RuleMatch(diagnosis, rule, mandatory, passed_over=passed_over)
+                if passed_over:
+                    continue
                 if rule.mode is Mode.ENFORCE:
                     return
                 audited, skipped = True, rule.action is Action.SKIP

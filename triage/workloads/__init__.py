@@ -18,6 +18,7 @@ from triage.workloads.job_groups import JobGroup
 from triage.workloads.job_pods import (
     has_succeeded,
     index_of,
+    is_uncounted,
     read_of_pods,
     read_of_pods_not_failed,
     success_reads,
@@ -29,6 +30,7 @@ from triage.workloads.members import gang_members, is_active
 from triage.workloads.node_index import Groups, NodeIndex, Ranking
 from triage.workloads.nodes import READ_OF_NODES, all_nodes, all_nodes_reads, node_of, node_reads, reads_of_nodes_under
 from triage.workloads.operator_jobs import NO_KINDS, ApiKind, Finished, OperatorJob, WorkloadKind, WorkloadKinds
+from triage.workloads.queued_workloads import QUEUE_KINDS, queueing_of
 from triage.workloads.replacements import (
     failed_replacements,
     much_later_pod,
@@ -39,5 +41,6 @@ from triage.workloads.replacements import (
 )
 from triage.workloads.roles import Role, is_started, role_of
 from triage.workloads.siblings import others_started, sibling_reads
-from triage.workloads.snapshot import Snapshot, snapshot_of
+from triage.workloads.snapshot import Snapshot, snapshot_of, whole_reads
+from triage.workloads.suspensions import Suspension, manager_of, suspension_of, whole_of
 from triage.workloads.whole_jobs import whole_job, whole_job_reads

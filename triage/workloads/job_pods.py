@@ -51,14 +51,14 @@ def success_reads(snapshot: Snapshot) -> tuple[Read, ...]:
     return snapshot.inventory.unanswered(read_of_pods(job) if is_work_queue else read_of_pods_not_failed(job))
 
 
+def is_uncounted(pod: Pod, job: Job) -> bool:
+    """Whether a pod that has finished is in none of the Job's counts yet."""
+    listed = job.status.uncounted_terminated_pods
+    return _UNCOUNTED in pod.metadata.finalizers and pod.metadata.uid not in (*listed.succeeded, *listed.failed)
+
+
 def _succeeded(job: Job, pods: list[Pod]) -> bool:
-    uncounted = [
-        pod
-        for pod in pods
-        if pod.status.phase == "Succeeded"
-        and _UNCOUNTED in pod.metadata.finalizers
-        and pod.metadata.uid not in job.status.uncounted_terminated_pods.succeeded
-    ]
+    uncounted = [pod for pod in pods if pod.status.phase == "Succeeded" and is_uncounted(pod, job)]
     counted = spans(job.status.completed_indexes)
     new = {index for index in map(index_of, uncounted) if index is not None}
     indexes = counted + [range(index, index + 1) for index in new if not any(index in span for span in counted)]

@@ -70,6 +70,10 @@ class OperatorJob(Object, frozen=True):
         return self._has(self.DEFINITION.suspend) and not self.is_ending
 
     @property
+    def can_be_suspended(self) -> bool:
+        return self.DEFINITION.suspend_if is None or self._has(self.DEFINITION.suspend_if)
+
+    @property
     def decided(self) -> bool:
         return self.finished or self.is_ending
 

@@ -133,6 +133,12 @@ def snapshot_of(subject: Pod | Job, inventory: Inventory) -> Snapshot:
     return _with_operator_job(snapshot) if inventory.workload_kinds.all else snapshot
 
 
+def whole_reads(snapshot: Snapshot) -> tuple[Read, ...]:
+    """For a plan that needs what the store does not keep of the pod and its Job, such as their tolerations."""
+    inventory, objects = snapshot.inventory, filter(None, (snapshot.pod, snapshot.job))
+    return inventory.unanswered(*(Read.again(each) for each in objects if each.key in inventory.abridged))
+
+
 def _with_operator_job(snapshot: Snapshot) -> Snapshot:
     subject, inventory, kinds = snapshot.subject, snapshot.inventory, snapshot.inventory.workload_kinds
     controllers = list(takewhile(lambda each: each.controller or each == subject.reference, snapshot.owners))

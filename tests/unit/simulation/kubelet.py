@@ -1,4 +1,4 @@
-"""Starts, retries and stops the pods on the one node, in the words of a real kubelet.
+"""Starts, retries and stops the pods on the nodes, in the words of a real kubelet.
 
 A container's script is read and not run: it ends if it finishes with `exit N`, after its `sleep S;` if it has one, and
 it outlasts SIGTERM unless it has a `trap`. Init containers and probes are ignored.
@@ -15,12 +15,17 @@ from tests.unit.simulation.scheduler import NODE
 from tests.unit.simulation.storage import is_deleting, is_finished
 
 SYNC_SECONDS = 12  # between tries of a container that has no back-off
+CUDA_ERROR = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
+_NO_PLUGIN = 'plugin type="bridge" failed ({}): failed to find plugin "bridge" in path [/opt/cni/bin]'
 _EXIT = re.compile(r"(?:sleep (\d+); )?exit (\d+)$")
 
 
 class Kubelet(Component):
     def __init__(self, loop, storage):
         super().__init__(loop, storage)
+        self.nodes = {NODE}  # those that have a kubelet
+        self.broken_networks = set()  # of nodes, on which a sandbox can be neither made nor removed
+        self.bad_gpus = set()  # of nodes, on which every container exits with CUDA_ERROR
         self.images = {BUSYBOX}  # those that a pull finds
         self.starting = Switch()  # anything at all for a new pod
         self.retries = Switch()  # the next try of a mount, a pull or a container
@@ -30,7 +35,7 @@ class Kubelet(Component):
 
     def _hear(self, change):
         pod = change.object
-        if change.kind.name != "Pod" or pod["spec"].get("nodeName") != NODE:
+        if change.kind.name != "Pod" or pod["spec"].get("nodeName") not in self.nodes:
             return
         uid = pod["metadata"]["uid"]
         if change.after is None or is_finished(pod):
@@ -51,10 +56,18 @@ class Kubelet(Component):
         creating = {"restartCount": 0, "ready": False, "state": {"waiting": {"reason": "ContainerCreating"}}}
         self._set_status(pod, startTime=stamp(), containerStatuses=[{"name": name, **creating} for name in names])
         await self._mount(pod)
+        why = f'failed to setup network for sandbox "1f": {_NO_PLUGIN.format("add")}'
+        await self._until_network_works(pod, "FailedCreatePodSandBox", f"Failed to create pod sandbox: {why}")
         self._set_status(pod, conditions=[new_condition("PodReadyToStartContainers")])
         async with asyncio.TaskGroup() as containers:
             for name in names:
                 containers.create_task(self._keep_running(pod, name))
+
+    async def _until_network_works(self, pod, reason, message):
+        if pod["spec"]["nodeName"] in self.broken_networks:
+            record_event(self._storage, pod, reason, message)
+        while pod["spec"]["nodeName"] in self.broken_networks:
+            await self.retries.wait(SYNC_SECONDS)
 
     async def _mount(self, pod):
         for pause in _back_off(0.5, 122):
@@ -78,11 +91,14 @@ class Kubelet(Component):
                 return
             self._event(pod, name, "Started", f"Started container {name}", "Normal")
             self._set_state(pod, name, {"running": {"startedAt": started}}, restartCount=restarts)
-            if not (script := _EXIT.search(container["command"][-1])):
+            has_bad_gpu = pod["spec"]["nodeName"] in self.bad_gpus
+            if not (script := _EXIT.search("exit 1" if has_bad_gpu else container["command"][-1])):
                 return
             await asyncio.sleep(int(script[1] or 1))
             code, policy = int(script[2]), pod["spec"].get("restartPolicy", "Always")
-            self._set_state(pod, name, ended := _terminated(code, started))
+            ended = _terminated(code, started)
+            ended["terminated"] |= {"message": CUDA_ERROR} if has_bad_gpu else {}
+            self._set_state(pod, name, ended)
             if policy == "Never" or (policy == "OnFailure" and not code):
                 return
             await asyncio.sleep(1)
@@ -162,6 +178,8 @@ class Kubelet(Component):
     async def _stop(self, pod, switch, **why):
         await switch.wait()
         self._cancel((pod["metadata"]["uid"], "run"))
+        message = f'error killing pod: failed to "KillPodSandbox": {_NO_PLUGIN.format("delete")}'
+        await self._until_network_works(pod, "FailedKillPod", message)
         running = {each["name"] for each in pod["status"].get("containerStatuses", ()) if "running" in each["state"]}
         slow = any(each["name"] in running and "trap" not in each["command"][-1] for each in pod["spec"]["containers"])
         await asyncio.sleep(pod["spec"].get("terminationGracePeriodSeconds", 30) if slow else 1)

@@ -1,4 +1,7 @@
-"""Puts each pod on the one node, or says why it cannot. Pods of other schedulers are left alone."""
+"""Puts each pod on the first node that it likes best, or says why it cannot. Pods of other schedulers are left alone.
+
+Of a node affinity only the requirements on a node's name count, and the first node's taints do not.
+"""
 
 from testcluster.api import condition
 from tests.unit.simulation.reactions import Component, Switch, new_condition, record_event
@@ -11,6 +14,7 @@ class Scheduler(Component):
     def __init__(self, loop, storage):
         super().__init__(loop, storage)
         self.placing = Switch()
+        self.nodes = [NODE]
 
     def _hear(self, change):
         if change.kind.name in ("Node", "PersistentVolumeClaim"):
@@ -32,7 +36,7 @@ class Scheduler(Component):
                 if refusal[0] == "Unschedulable":
                     record_event(self._storage, pod, "FailedScheduling", refusal[1])
         else:
-            self._storage.patch(*self._storage.address(pod), {"spec": {"nodeName": NODE}})
+            self._storage.patch(*self._storage.address(pod), {"spec": {"nodeName": self._fitting(pod)[0]}})
             self._set_status(pod, conditions=[new_condition("PodScheduled") | {"reason": None, "message": None}])
 
     def _refusal(self, pod):
@@ -43,10 +47,30 @@ class Scheduler(Component):
             claim = volume.get("persistentVolumeClaim", {}).get("claimName")
             if claim and not self._storage.find("PersistentVolumeClaim", namespace, claim):
                 return "Unschedulable", f'0/1 nodes are available: persistentvolumeclaim "{claim}" not found.'
-        labels = self._storage.get("Node", "", NODE)["metadata"].get("labels", {})
-        if not spec.get("nodeSelector", {}).items() <= labels.items():
+        if not self._fitting(pod):
             return "Unschedulable", "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector."
         return None
+
+    def _fitting(self, pod):
+        spec = pod["spec"]
+        affinity = spec.get("affinity", {}).get("nodeAffinity", {})
+        required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("nodeSelectorTerms", [{}])
+        preferred = affinity.get("preferredDuringSchedulingIgnoredDuringExecution", ())
+
+        def fits(name):
+            node = self._storage.get("Node", "", name)
+            has_labels = spec.get("nodeSelector", {}).items() <= node["metadata"].get("labels", {}).items()
+            is_open = name == NODE or not node.get("spec", {}).get("taints")
+            return has_labels and is_open and any(_names(term, name) for term in required)
+
+        def dislike(name):
+            return -sum(each["weight"] for each in preferred if _names(each["preference"], name))
+
+        return sorted(filter(fits, self.nodes), key=dislike)
+
+
+def _names(term, node):
+    return all((node in each["values"]) == (each["operator"] == "In") for each in term.get("matchFields", ()))
 
 
 def _awaits_a_node(pod):

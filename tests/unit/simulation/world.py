@@ -76,6 +76,14 @@ class Simulation:
             self.storage.create(with_metadata(plain("Namespace", name), labels=labels))
         return Namespace(self, name)
 
+    def add_nodes(self, *names, **metadata):
+        """Ready nodes with kubelets. The scheduler takes them in this order, and before the first node."""
+        ready = {"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+        for name in names:
+            self.storage.create(with_metadata(plain("Node", name, status={"conditions": [ready]}), **metadata))
+        self.scheduler.nodes[-1:-1] = names
+        self.kubelet.nodes.update(names)
+
     def start(self, *rules, policies=(), reload=False, wait=True, **settings):
         """Start a controller with these Settings. `rules` make up the ClusterTriagePolicy `test`.
 

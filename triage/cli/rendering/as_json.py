@@ -10,6 +10,7 @@ from triage.diagnosis.messages.excerpts import excerpt
 from triage.explain.entries import ENDED, Entry
 from triage.explain.logs_command import logs_command
 from triage.explain.past_episodes import PastEpisode
+from triage.explain.wording import passed_over
 from triage.objects.evidence import LONGEST_MESSAGE
 from triage.objects.times import timestamp
 from triage.text import printable
@@ -47,6 +48,8 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "endedAt": _stamp(diagnosis.since if entry.outcome == ENDED else None),
         "note": entry.note or None,
         "hint": entry.hint or None,
+        "passedOver": [_safe(each) for each in passed_over(entry)],
+        "resume": entry.resume or None,
         "workload": entry.workload,
         "pod": entry.pod_name,
         "exitCode": diagnosis.exit_code,

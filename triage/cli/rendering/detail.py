@@ -12,7 +12,7 @@ from triage.cli.rendering.terminal import coloured
 from triage.diagnosis.causes import Category
 from triage.diagnosis.model import Diagnosis
 from triage.explain.earlier_episodes import earlier_episodes
-from triage.explain.entries import ENDED, FAILED, GONE, Entry
+from triage.explain.entries import ENDED, FAILED, GONE, SUSPENDED, Entry
 from triage.explain.explainer import Explainer
 from triage.explain.finished_workloads import failure_of, own_verdict
 from triage.explain.gone_workloads import Gone
@@ -24,7 +24,7 @@ from triage.explain.remarks import remarks, unseen_pods
 from triage.explain.rule_trace import rule_trace
 from triage.explain.status_line import status_line
 from triage.explain.targets import Named
-from triage.explain.wording import clock, in_full
+from triage.explain.wording import clock, in_full, passed_over
 from triage.objects import CronJob, Job, Pod
 from triage.objects.owner import Owner, Replicated
 from triage.plurals import count, listed
@@ -103,7 +103,7 @@ def _paragraph(entry: Entry, group: Sequence[Entry], now: datetime, kubectl: str
     yield row("Message", words if diagnosis.reason in ("", words) else f"{diagnosis.reason}: {words}")
     if entry.past and entry.past.source != OUR_EVENTS and entry.past.spec.category != Category.UNKNOWN:
         yield row("Since", clock(entry.past.spec.since, now))
-    elif entry.outcome not in (ENDED, FAILED, GONE):
+    elif entry.outcome not in (ENDED, FAILED, SUSPENDED, GONE):
         yield row("Since", clock(diagnosis.since, now))
     if gpus := sum(each.gpus for each in group):
         yield row("Holds", count(int(gpus), "GPU") if gpus == int(gpus) else f"{gpus:g} GPUs")
@@ -114,7 +114,9 @@ def _paragraph(entry: Entry, group: Sequence[Entry], now: datetime, kubectl: str
     yield from _consequence(entry, now)
     endings = (each.plans[0].ending for each in group if each.effect and each.plans)
     if ended := list(chain.from_iterable({each.key: each.objects for each in endings if each}.values())):
-        yield row("Ends", listed(ended, 20))
+        yield row("Acts on" if entry.effect and entry.effect.interrupts else "Ends", listed(ended, 20))
+    if entry.resume:
+        yield row("Resume", entry.resume.replace("kubectl", kubectl, 1))
     if command := logs_command(entry, kubectl):
         yield row("Logs", command)
     elif diagnosis.exit_code is not None and (entry.pod is None or entry.pod.deleting) and not entry.past:
@@ -137,6 +139,7 @@ def _consequence(entry: Entry, now: datetime) -> Iterator[str]:
         if failure and failure.reason not in ("", entry.diagnosis.reason):
             yield row("Ended", f"by Kubernetes: {entry.note}")
     elif entry.rule:
+        yield from (row("Passed", words) for words in passed_over(entry))
         yield row("Rule", f"{entry.rule}: {in_full(entry, now)}")
         if entry.warned_at:
             yield row("Warned", clock(entry.warned_at, now))

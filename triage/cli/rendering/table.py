@@ -10,6 +10,7 @@ from triage.explain.entries import Entry
 from triage.explain.wording import in_brief, span
 from triage.plan import Outcome
 from triage.plurals import count
+from triage.policy.model import Action
 from triage.text import printable
 
 # More workloads than this with the very same fault share a line, as a sweep of Jobs with one typo does.
@@ -31,8 +32,9 @@ def table(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
 
 def preview(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
     """What enforcing the rules comes to."""
-    plans = (plan for entry in entries for plan in entry.plans if plan.decides or not plan.enforces)
-    endings = [(p.outcome, p.ending.key, p.match.due_at <= now) for p in plans if p.match and p.ending]
+    plans = [plan for entry in entries for plan in entry.plans if plan.decides or not plan.enforces]
+    acts = [(p.ending, p.outcome, p.match.due_at <= now) for p in plans if p.match and p.ending]
+    endings = [(outcome, each.key, due) for each, outcome, due in acts if not each.effect.interrupts]
     ending = {key for outcome, key, due in endings if outcome is Outcome.END and due}
     audited = {key for outcome, key, due in endings if outcome is Outcome.AUDIT and due} - ending
     later = {key for outcome, key, _ in endings if outcome is Outcome.END} - ending
@@ -40,6 +42,9 @@ def preview(entries: Sequence[Entry], now: datetime) -> Iterator[str]:
     yield f"{line}, and {len(later):,} later if nothing changes." if later else f"{line}."
     if audited:
         yield f"If the Audit rules were enforced, they would end {len(audited):,} more now."
+    for action in (Action.RETRY, Action.SUSPEND):
+        if keys := {each.key for each, outcome, _ in acts if each.effect is action and outcome is Outcome.END}:
+            yield f"They would {action.lower()} {count(len(keys), 'workload')}, now or later."
 
 
 def _groups(entries: Sequence[Entry]) -> list[list[Entry]]:

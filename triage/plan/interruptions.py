@@ -1,0 +1,110 @@
+"""An interruption: a Retry or a Suspend, as it is written on the Job.
+
+All that a controller needs to finish one, and the count of retries, is in a condition, which users cannot write or
+copy. A condition cannot be written together with the spec, so the write that interrupts the workload carries an
+annotation. Without that annotation the interruption has not begun.
+"""
+
+from functools import lru_cache
+
+import msgspec
+
+from triage.objects import Condition, Job, Object, Pod, decode
+from triage.objects.meta import Wire
+from triage.objects.times import timestamp
+from triage.plan.verdict import Verdict, verified_verdict
+from triage.policy.model import Action
+from triage.workloads import Snapshot
+
+INTERRUPTED = "podtriage.io/Interrupted"  # True while there are steps left to take
+RETRIES = "podtriage.io/retries"
+ANNOTATIONS = {Action.RETRY: "podtriage.io/retried", Action.SUSPEND: "podtriage.io/suspended"}
+
+
+class RetriedPod(Wire, frozen=True):
+    uid: str = ""
+    node: str = ""
+
+
+class Steering(Wire, frozen=True):
+    """The nodes that a Job's next pods keep away from."""
+
+    nodes: tuple[str, ...] = ()
+    required: bool = False  # or else they only prefer other nodes
+
+
+class Interruption(Wire, frozen=True):
+    """Stored ones must stay readable: add fields with defaults, and never rename or remove one."""
+
+    verdict: Verdict
+    note: str = ""
+    resume: str = ""  # for Suspend: the command that resumes the workload
+    retried: tuple[RetriedPod, ...] = ()  # one for each Retry that has been finished
+    steering: Steering | None = None  # for a Retry that starts all of the Job's pods again
+    generation: int = 0  # this and the next are the Job's, from before the interruption
+    backoff_limit: int = 0
+    void: bool = False  # it was given up before it had stopped any pod
+
+    @property
+    def annotation(self) -> dict[str, str]:
+        resume = f" Once the fault is mended, resume it with: {self.resume}" if self.resume else ""
+        text = f"{timestamp(self.verdict.time)}: {self.note}. {self.verdict.message}{resume}"
+        return {ANNOTATIONS[self.verdict.action]: text}
+
+    def has_begun_on(self, target: Object) -> bool:
+        written = target.metadata.annotations.get(ANNOTATIONS[self.verdict.action], "")
+        return written.startswith(timestamp(self.verdict.time))
+
+    def condition(self, *, under_way: bool) -> Condition:
+        message, time = msgspec.json.encode(self).decode(), self.verdict.time.replace(microsecond=0)
+        return Condition(INTERRUPTED, str(under_way), self.verdict.action.value, message, time)
+
+
+def under_way(obj: Object | None) -> Interruption | None:
+    condition = obj.condition(INTERRUPTED) if isinstance(obj, Job) else None
+    return _read(condition.message) if condition else None
+
+
+def last_interruption(job: Job | None) -> Interruption | None:
+    finished = job.condition(INTERRUPTED, "False") if job else None
+    return _read(finished.message) if finished else under_way(job)
+
+
+def verdict_to_finish(obj: Pod | Job) -> Verdict | None:
+    """Of an ending, or else of an interruption."""
+    return verified_verdict(obj) or (found.verdict if (found := under_way(obj)) else None)
+
+
+def retried_pods(job: Job | None) -> tuple[RetriedPod, ...]:
+    return found.retried if (found := last_interruption(job)) else ()
+
+
+def was_retried(pod: Pod, job: Job | None) -> bool:
+    """Whether a Retry has answered the pod's fault, so that no rule may answer it again."""
+    if (last := last_interruption(job)) is None:
+        return False
+    if any(each.uid == pod.metadata.uid for each in last.retried):
+        return True
+    has_restarted = last.steering and job and last.has_begun_on(job)
+    return bool(has_restarted and pod.finished and pod.last_change <= last.verdict.time)
+
+
+def is_being_interrupted(snapshot: Snapshot, action: Action) -> bool:
+    """Whether an action on the subject must wait. While just one pod is replaced, the others can still end the Job."""
+    found, pod = under_way(snapshot.job), snapshot.pod
+    if found is None or not any(map(found.has_begun_on, snapshot.read_owners)):
+        return False
+    if found.verdict.action is Action.SUSPEND or found.steering:
+        return True
+    if pod and pod.metadata.uid == found.verdict.uid:
+        return not pod.active or pod.has_stop_deadline
+    return action.interrupts
+
+
+@lru_cache(maxsize=64)
+def _read(message: str) -> Interruption | None:
+    try:
+        found = decode(message.encode(), Interruption)
+    except (ValueError, RecursionError):
+        return None
+    return found if found.verdict.action.interrupts else None

@@ -68,12 +68,16 @@ DESCRIPTIONS = {
         "message": "An RE2 expression found in Kubernetes' message or the container's termination message.",
         "exitCodes": "The container's exit code. 0 never matches.",
         "containers": "The container at fault has one of these names. A sidecar's exit counts only if named.",
+        "images": "One of these RE2 expressions is found in the image at fault. If the fault is in no one container, "
+        "Skip and Report need one of the pod's images to match, and other actions need all.",
         "selector": "A label selector on the pod.",
         "ownerKinds": (
             "One of these kinds is in the pod's owner chain. Pods of a Deployment, StatefulSet or DaemonSet are ended"
             " only if that kind is named here."
         ),
         "requests": "The pod requests one of these resources, such as nvidia.com/gpu.",
+        "minRequests": "The pod requests at least this much of each resource, such as 8, 0.5, 500m or 64Gi.",
+        "priorityClasses": "The pod's priorityClassName is one of these.",
         "minFailures": "The container's restarts plus the Job's failed pods are at least this many.",
         "othersStarted": "Whether another pod in the same role, such as the Job's, is ready or has succeeded.",
         "canEverFit": "For Unschedulable: false if it is proven that no node can ever hold the pod, and true if one "

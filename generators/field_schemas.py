@@ -7,7 +7,7 @@ from typing import Any
 from generators.constraints import TRANSLATIONS
 from generators.field_descriptions import DEFAULTS, DESCRIPTIONS, IGNORED
 from triage import durations
-from triage.policy.reading import exit_codes, fields, limits, regexes
+from triage.policy.reading import exit_codes, fields, limits, quantities, regexes
 from triage.policy.reading.fields import Constraint, Field, FixedMap
 
 Schema = dict[str, Any]
@@ -26,6 +26,10 @@ def schema_of(field: Field[Any], dialect: Dialect, name: str = "") -> Schema:
             return schema | _unless(not field.pattern, pattern=field.pattern)
         case regexes.Expression():
             return schema_of(regexes.EXPRESSION_TEXT, dialect)
+        case regexes.ExpressionList():
+            return schema_of(field.entries, dialect, name)
+        case quantities.Quantity():
+            return _quantity(dialect)
         case fields.Choice():
             return {"type": "string", "enum": [str(choice) for choice in field.choices]}
         case fields.Flag():
@@ -61,6 +65,14 @@ def _unless(condition: bool, **keywords: object) -> Schema:
 def _integer_or_string(dialect: Dialect, minimum: int, maximum: int, pattern: str) -> Schema:
     kind: Schema = {"x-kubernetes-int-or-string": True} if dialect is Dialect.CRD else {"type": ["integer", "string"]}
     return kind | {"minimum": minimum, "maximum": maximum, "pattern": pattern}
+
+
+def _quantity(dialect: Dialect) -> Schema:
+    """A CRD's only union, int-or-string, refuses 0.5. A field with no type takes it, and the other checks hold."""
+    as_text = {"maxLength": quantities.LONGEST, "pattern": quantities.PATTERN}
+    if dialect is Dialect.CRD:
+        return {"x-kubernetes-preserve-unknown-fields": True, "minimum": 0, "exclusiveMinimum": True} | as_text
+    return {"type": ["number", "string"], "exclusiveMinimum": 0} | as_text
 
 
 def _constrained(schema: Schema, constraints: Sequence[Constraint], dialect: Dialect) -> Schema:

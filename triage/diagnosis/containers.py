@@ -21,7 +21,7 @@ STEADY_AFTER = timedelta(seconds=60)
 ON_ITS_WAY = frozenset({"", "ContainerCreating", "PodInitializing"})
 # With this reason the kubelet stops a container because a restart rule has matched the exit of another.
 _RESTARTING_ALL = "RestartingAllContainers"
-_IMAGE_REASONS = {
+IMAGE_REASONS = {
     "InvalidImageName",
     "ErrImageNeverPull",
     "ErrImagePull",
@@ -84,7 +84,7 @@ class _Diagnoser:
             found = self._exit(previous) if previous else None
             if found and found.cause == "HookFailed":
                 return replace(found, reason=reason)
-        if reason in _IMAGE_REASONS:
+        if reason in IMAGE_REASONS:
             return self._image(reason, message)
         stage = Stage.CONFIG if reason == CONFIG_ERROR else Stage.START
         return self._cannot_start(stage, reason, message)

@@ -102,6 +102,7 @@ class PodSpec(Wire, frozen=True):
     volumes: tuple[Volume, ...] = ()
     node_name: str = ""
     scheduler_name: str = ""
+    priority_class_name: str = ""
     restart_policy: str = "Always"
     scheduling_gates: tuple[Named, ...] = ()
     scheduling_group: SchedulingGroup | None = None

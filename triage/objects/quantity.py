@@ -24,5 +24,16 @@ def parse_quantity(value: str | float) -> float:
     return min(max(amount, -_LARGEST), _LARGEST) if math.isfinite(amount) else 0.0
 
 
+def format_quantity(amount: float) -> str:
+    """Write the amount in its shortest form, such as 0.5, 8 or 64Gi."""
+    whole = (f"{amount / size:.0f}{unit}" for unit, size in _FACTORS.items() if size > 1 and amount % size == 0)
+    return min((f"{amount:.15g}", *whole), key=len)
+
+
+def is_at_least(amount: float, minimum: float) -> bool:
+    """Amounts are floats, in which 700m and 100m add up to a little less than 800m."""
+    return amount >= minimum or math.isclose(amount, minimum, rel_tol=1e-14)
+
+
 def gpus_in(amounts: Mapping[str, float]) -> float:
     return sum(amount for name, amount in amounts.items() if GPU.fullmatch(name))

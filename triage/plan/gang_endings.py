@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from triage.diagnosis.images import images_at_fault
 from triage.objects import EPOCH
 from triage.plan.model import Decline, Hold, Outcome, Plan
 from triage.plan.own_steps import first_target
@@ -55,7 +56,8 @@ def with_members(plan: Plan, scope: Scope, protected: Set[str], now: datetime) -
     # Faults that fit the same rules meet the same obstacle, so a large gang is not gone through for each of its pods.
     fitting = tuple(index for index, rule in enumerate(scope.rules) if not fault_mismatch(rule, diagnosis))
     fault = (match.rule.id, match.mandatory, fitting, diagnosis.restarts, diagnosis.container, diagnosis.exit_code)
-    obstacle = snapshot.inventory.derived((key, fault), lambda: _obstacle(members, match, scope, protected))
+    images = images_at_fault(diagnosis, snapshot.pod_spec)
+    obstacle = snapshot.inventory.derived((key, fault, images), lambda: _obstacle(members, match, scope, protected))
     if isinstance(obstacle, Decline):
         return replace(plan, decline=obstacle)
     gang = replace(gang, until=max(members.newest, snapshot.subject.created))

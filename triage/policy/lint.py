@@ -7,9 +7,10 @@ from functools import cache
 
 from triage.diagnosis.causes import CATEGORY_OF, CAUSES, KILLS, Category
 from triage.durations import format_duration
+from triage.objects.quantity import format_quantity, is_at_least
 from triage.plurals import listed
 from triage.policy.misspellings import OUR_WORDS, misspellings
-from triage.policy.model import ExitCodes, Match, Mode, Policy, Problem, Requirement, Rule, Selector
+from triage.policy.model import Action, ExitCodes, Match, Mode, Policy, Problem, Requirement, Rule, Selector
 
 # Kubernetes' first few retries come within a minute, and often a Secret applied just after its Job does too.
 SHORT_AFTER = timedelta(minutes=1)
@@ -27,6 +28,11 @@ _RETRIED_REASONS = {
     "ImagePullBackOff",
 }
 _WAITING_REASONS = {"SchedulingGated", "Unschedulable"}
+# These follow a pod to any node, or come before it has one.
+_CAUSES_ON_ANY_NODE = {*CAUSES[Category.CONFIG], *CAUSES[Category.WAITING], "AdmissionUnavailable"}
+_REASONS_ON_ANY_NODE = {*_WAITING_REASONS, "FailedCreate", "InvalidImageName", "CreateContainerConfigError"}
+_COUNTED_IN_BYTES = ("memory", "ephemeral-storage", "hugepages-")
+_FEW_BYTES = 1e6
 _STALLS_BY_REASON = {
     "Pulling": ("SlowPull",),
     "PodInitializing": ("SlowInit",),
@@ -71,7 +77,8 @@ def _policy_warnings(policy: Policy, before: Sequence[Rule]) -> Iterator[Problem
         if reason := _never_matches(rule.match):
             messages = [f"can never match: {reason}"]
         else:
-            messages = [*_dead_entries(rule.match), *_unnamed_stalls(rule), *_shadowed(rule, deciding), *_risks(rule)]
+            messages = [*_dead_entries(rule.match), *_missing_units(rule.match), *_unnamed_stalls(rule)]
+            messages += [*_shadowed(rule, deciding), *_risks(rule)]
         yield from (Problem(policy.source, rule.line, f'rule "{rule.name}" {message}') for message in messages)
         if _always_decides(rule):
             deciding.append((rule, _taken_causes(rule)))
@@ -122,18 +129,29 @@ def _dead_entries(match: Match) -> Iterator[str]:
     if ours := match.reasons & OUR_WORDS:
         yield f"can never match the reason {_listed(ours)}: Kubernetes gives no such reason; use causes or categories"
     yield from misspellings(match)
-    if match.message and match.message.pattern.endswith("\n"):
-        yield 'has a message that ends in a line break, so it is unlikely to match; write "|-" or ">-"'
-    if match.message and match.message.pattern.startswith(("\u201c", "\u2018")):
-        yield "has a message in typographic quotes, which count as part of it; use straight quotes"
+    messages = [match.message.pattern] if match.message else []
+    for noun, patterns in (("a message", messages), ("an image", match.images.patterns if match.images else ())):
+        if any(each.endswith("\n") for each in patterns):
+            yield f'has {noun} that ends in a line break, so it is unlikely to match; write "|-" or ">-"'
+        if any(each.startswith(("\u201c", "\u2018")) for each in patterns):
+            yield f"has {noun} in typographic quotes, which count as part of it; use straight quotes"
+
+
+def _missing_units(match: Match) -> Iterator[str]:
+    for name, amount in match.min_requests:
+        if name.startswith(_COUNTED_IN_BYTES) and amount < _FEW_BYTES:
+            yield (
+                f"asks for only {format_quantity(amount)} bytes of {name}, which nearly any request meets; "
+                "give a unit such as Mi or Gi"
+            )
 
 
 def _unnamed_stalls(rule: Rule) -> Iterator[str]:
     for reason in sorted(rule.match.reasons & _STALLS_BY_REASON.keys()) if rule.action.ends else ():
         if _reachable_causes(rule).isdisjoint(causes := _STALLS_BY_REASON[reason]):
             yield (
-                f'can never match the reason "{reason}": only a rule that names Stalled or one of its causes can end '
-                f"a stalled pod; add {' or '.join(causes)} under causes"
+                f'can never match the reason "{reason}": only a rule that names Stalled or one of its causes can '
+                f"{rule.action.verb} a stalled pod; add {' or '.join(causes)} under causes"
             )
 
 
@@ -143,7 +161,7 @@ def _shadowed(rule: Rule, deciding: Sequence[tuple[Rule, frozenset[str]]]) -> It
     exits = not left.isdisjoint(CAUSES[Category.CONTAINER])
     shadows = []
     for earlier, causes in deciding:
-        if not left.isdisjoint(causes) and _covers_apart_from_causes(earlier.match, rule.match):
+        if not left.isdisjoint(causes) and _covers_apart_from_causes(earlier, rule):
             left -= causes
             shadows.append(earlier)
     if left:
@@ -155,12 +173,17 @@ def _shadowed(rule: Rule, deciding: Sequence[tuple[Rule, frozenset[str]]]) -> It
     yield message
 
 
-def _covers_apart_from_causes(wide: Match, narrow: Match) -> bool:
+def _covers_apart_from_causes(earlier: Rule, later: Rule) -> bool:
+    wide, narrow = earlier.match, later.match
+    requested = dict(narrow.min_requests)
     return (
         _set_covers(wide.reasons, narrow.reasons)
         and _set_covers(wide.containers, narrow.containers)
         and _set_covers(wide.owner_kinds, narrow.owner_kinds)
-        and _set_covers(wide.requests, narrow.requests)
+        and (_set_covers(wide.requests, narrow.requests) or not wide.requests.isdisjoint(requested))
+        and all(is_at_least(requested.get(name, 0), minimum) for name, minimum in wide.min_requests)
+        and _set_covers(wide.priority_classes, narrow.priority_classes)
+        and _images_cover(earlier, later)
         and wide.others_started in (None, narrow.others_started)
         and wide.can_ever_fit in (None, narrow.can_ever_fit)
         and wide.superseded in (None, narrow.superseded)
@@ -169,6 +192,14 @@ def _covers_apart_from_causes(wide: Match, narrow: Match) -> bool:
         and (wide.exit_codes is None or _codes(narrow.exit_codes) <= _codes(wide.exit_codes))
         and _selector_covers(wide.selector, narrow.selector)
     )
+
+
+def _images_cover(earlier: Rule, later: Rule) -> bool:
+    """Where several images could be at fault, a rule that stops pods needs all to match, and any other only one."""
+    wide, narrow = earlier.match.images, later.match.images
+    if wide is None or narrow is None:
+        return wide is None
+    return narrow.patterns <= wide.patterns and (later.action.ends or not earlier.action.ends)
 
 
 def _set_covers(wide: Set[str], narrow: Set[str]) -> bool:
@@ -215,25 +246,40 @@ def _contradicted_label(selector: Selector | None) -> str | None:
 
 
 def _risks(rule: Rule) -> Iterator[str]:
-    match = rule.match
+    match, is_retry = rule.match, rule.action is Action.RETRY
     if not rule.action.ends:
         return
+    if is_retry and _is_the_same_on_any_node(match):
+        yield (
+            "is unlikely to help: Retry moves work to another node, and these faults are in the workload's own "
+            "configuration or come before a pod has a node"
+        )
+        return
+    does = "retries" if is_retry else f"{rule.action.verb}s"
     named = _possible_causes(match) if match.categories or match.causes else frozenset()
     retried = named & _RETRIED_CAUSES or match.reasons & _RETRIED_REASONS
-    if retried and rule.after is not None and rule.after < SHORT_AFTER and not (match.superseded or match.exit_codes):
+    exempt = is_retry or match.superseded or match.exit_codes
+    if retried and rule.after is not None and rule.after < SHORT_AFTER and not exempt:
         yield (
             f"waits only {format_duration(rule.after)} for a fault that Kubernetes retries ({_listed(retried)}), "
-            f"so it may end a pod that was about to recover; allow at least {format_duration(SHORT_AFTER)}"
+            f"so it may {rule.action.verb} a pod that was about to recover; "
+            f"allow at least {format_duration(SHORT_AFTER)}"
         )
     waiting = named & set(CAUSES[Category.WAITING]) or match.reasons & _WAITING_REASONS
     if match.can_ever_fit is not None:
         waiting = frozenset({"Unschedulable"} if match.can_ever_fit else ())
-    if waiting:
-        yield f"ends workloads that are only Waiting for room or a turn ({_listed(waiting)}), with nothing wrong"
+    if waiting and not is_retry:  # A pod with no node is never retried.
+        yield f"{does} workloads that are only Waiting for room or a turn ({_listed(waiting)}), with nothing wrong"
     if Category.UNKNOWN in named:
-        yield "ends workloads on an Unknown error, which may be harmless or clear by itself"
+        yield f"{does} workloads on an Unknown error, which may be harmless or clear by itself"
     if not (named or match.reasons or match.exit_codes) and match.message and match.message.search(""):
-        yield "ends workloads on any diagnosis, Waiting and Unknown ones too; add categories or causes"
+        harmless = "Unknown" if is_retry else "Waiting and Unknown"
+        yield f"{does} workloads on any diagnosis, {harmless} ones too; add categories or causes"
+
+
+def _is_the_same_on_any_node(match: Match) -> bool:
+    by_reason = bool(match.reasons) and match.reasons <= _REASONS_ON_ANY_NODE
+    return by_reason or match.can_ever_fit is not None or _possible_causes(match) <= _CAUSES_ON_ANY_NODE
 
 
 def _listed(words: Set[str]) -> str:

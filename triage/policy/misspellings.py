@@ -80,7 +80,7 @@ def misspellings(match: Match) -> Iterator[str]:
     reasons = match.reasons - OUR_WORDS - ({"FailedScheduling"} if names_rejection else set())
     checks = (
         ("owner kind", match.owner_kinds, _kind_advice),
-        ("resource", match.requests, _resource_advice),
+        ("resource", match.requests | {name for name, _ in match.min_requests}, _resource_advice),
         ("reason", reasons, _reason_advice),
     )
     for noun, values, advice_for in checks:

@@ -35,6 +35,11 @@ class Action(StrEnum):
         return self in (Action.RETRY, Action.SUSPEND)
 
     @property
+    def verb(self) -> str:
+        """What an action that `ends` does to a workload, for messages."""
+        return self.lower() if self.interrupts else "end"
+
+    @property
     def width(self) -> int:
         return list(Action).index(self)
 
@@ -51,6 +56,14 @@ class Regex(Protocol):
     def pattern(self) -> str: ...
 
     def search(self, text: str) -> object | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Expressions:
+    """A list of RE2 expressions. They are compiled as one, so that a long list costs one search."""
+
+    patterns: frozenset[str]
+    any_of: Regex = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +107,12 @@ class Match:
     message: Regex | None = None
     exit_codes: ExitCodes | None = None
     containers: frozenset[str] = frozenset()
+    images: Expressions | None = None
     selector: Selector | None = None
     owner_kinds: frozenset[str] = frozenset()
     requests: frozenset[str] = frozenset()
+    min_requests: tuple[tuple[str, float], ...] = ()  # each resource with its amount in base units
+    priority_classes: frozenset[str] = frozenset()
     min_failures: int | None = None
     others_started: bool | None = None
     superseded: bool | None = None

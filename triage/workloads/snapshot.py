@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from triage.objects import CronJob, Job, Meta, Object, OwnerReference, Pod
 from triage.objects.evidence import LatestEvidence
 from triage.objects.job import JobStatus
+from triage.objects.pod import PodSpec
 from triage.workloads.gangs import Gang, gang_of
 from triage.workloads.inventory import ONLY_OWNERS, Inventory, Read
 from triage.workloads.job_groups import JobGroup
@@ -59,8 +60,12 @@ class Snapshot(Struct, frozen=True):
         return self.subject.metadata if isinstance(self.subject, Pod) else self.subject.template.metadata
 
     @property
+    def pod_spec(self) -> PodSpec:
+        return self.subject.spec if isinstance(self.subject, Pod) else self.subject.template.spec
+
+    @property
     def requests(self) -> dict[str, float]:
-        return (self.subject.spec if isinstance(self.subject, Pod) else self.subject.template.spec).requests()
+        return self.pod_spec.requests()
 
     @property
     def attempt(self) -> int | None:

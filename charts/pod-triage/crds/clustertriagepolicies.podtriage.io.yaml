@@ -205,6 +205,16 @@ spec:
                               minLength: 1
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             nullable: true
+                          images:
+                            description: One of these RE2 expressions is found in the image at fault. If the fault is in no one container, Skip and Report need one of the pod's images to match, and other actions need all.
+                            type: array
+                            maxItems: 64
+                            minItems: 1
+                            items:
+                              type: string
+                              maxLength: 1024
+                              minLength: 1
+                            nullable: true
                           selector:
                             description: A label selector on the pod.
                             type: object
@@ -281,6 +291,30 @@ spec:
                               minLength: 1
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                             nullable: true
+                          minRequests:
+                            description: The pod requests at least this much of each resource, such as 8, 0.5, 500m or 64Gi.
+                            type: object
+                            minProperties: 1
+                            maxProperties: 64
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                              minimum: 0
+                              exclusiveMinimum: true
+                              maxLength: 32
+                              pattern: ^([1-9][0-9]*(\.[0-9]*)?|0?\.0*[1-9][0-9]*)([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]{1,2})?$
+                              nullable: true
+                            nullable: true
+                          priorityClasses:
+                            description: The pod's priorityClassName is one of these.
+                            type: array
+                            maxItems: 64
+                            minItems: 1
+                            items:
+                              type: string
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            nullable: true
                           minFailures:
                             description: The container's restarts plus the Job's failed pods are at least this many.
                             x-kubernetes-int-or-string: true
@@ -354,13 +388,13 @@ spec:
                         nullable: true
                     x-kubernetes-validations:
                       - rule: self.action in ['Skip', 'Report'] || has(self.match) && (has(self.match.categories) || has(self.match.causes) || has(self.match.reasons) || has(self.match.message) || has(self.match.exitCodes) || has(self.match.canEverFit))
-                        message: a rule that ends something must match on at least one of categories, causes, reasons, message, exitCodes, canEverFit
+                        message: a rule that retries, suspends or ends something must match on at least one of categories, causes, reasons, message, exitCodes, canEverFit
                       - rule: "!has(self.gangLabel) || self.action == 'FailGang'"
                         message: gangLabel is only for the action FailGang
                       - rule: "!has(self.retries) || self.action == 'Retry'"
                         message: retries is only for the action Retry
                       - rule: "!has(self.warnAfter) || has(self.after) && !(self.action in ['Skip', 'Report'])"
-                        message: warnAfter is only for a rule that ends something and has an after
+                        message: warnAfter is only for a rule that retries, suspends or ends something and has an after
                   x-kubernetes-validations:
                     - rule: self.all(a, self.exists_one(b, a.name == b.name))
                       message: a rule has the same name as an earlier one; names must be unique in a policy

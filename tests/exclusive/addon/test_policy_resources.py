@@ -1,5 +1,6 @@
 """The CRDs on a real API server, with the controller as a local process."""
 
+import json
 import os
 
 import pytest
@@ -10,6 +11,7 @@ from tests.chart import manual
 from tests.chart.helm import ROOT, documents
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended
 from tests.exclusive.addon.tools import END_TYPOS, KubectlError, apply, install_crds, kubectl, readiness, remove_crds
+from triage.policy.reading import read_text
 from triage.policy.reading.limits import MAX_RULES
 
 BAD_REGEX = [{"match": {"message": "(unclosed"}, "action": "Skip"}]
@@ -46,6 +48,12 @@ def held(ns, job="typo"):
         ({"match": {"categories": ["Config"]}}, "categories"),
         ({"match": {"containers": ["main"]}}, "match"),
         ({"match": {"exitCodes": {"operator": "Is", "values": [1]}}}, "operator"),
+        ({"match": {"images": ["a"], "minRequests": {"cpu": 1}, "priorityClasses": ["a"]}}, "at least one of"),
+        ({"match": {"causes": ["Evicted"], "minRequests": {"memory": "64GB"}}}, "minRequests.memory"),
+        ({"match": {"causes": ["Evicted"], "minRequests": {"cpu": 0}}}, "minRequests.cpu"),
+        ({"retries": 2}, "only for the action Retry"),
+        ({"action": "Retry", "retries": 0}, "retries"),
+        ({"action": "Retry", "retries": 100}, "retries"),
     ],
 )
 def test_kubectl_apply_refuses_a_mistake_by_name(rule, named):
@@ -60,6 +68,17 @@ def test_the_example_files_are_valid_resources_as_they_are():
     for each in examples:
         each["metadata"].pop("namespace", None)
         assert "created" in apply(each, "--dry-run=server")
+
+
+def test_amounts_images_and_retries_come_back_from_the_api_server_as_they_were_written(ns):
+    amounts = {"nvidia.com/gpu": 8, "cpu": 0.5, "memory": "64Gi", "ephemeral-storage": 10**12}
+    match = {"causes": ["SandboxFailed"], "minRequests": amounts, "images": ["^a", "b$"], "priorityClasses": ["high"]}
+    written = policy([{"match": match, "action": "Retry", "retries": 99}], ns.name)
+    apply(written)
+
+    stored, original = (read_text(json.dumps(each), "a") for each in (ns.get("TriagePolicy", "test"), written))
+
+    assert stored.policies == original.policies != ()
 
 
 def test_kubectl_explain_describes_the_fields(api):

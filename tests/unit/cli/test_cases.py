@@ -69,6 +69,11 @@ def test_can_ever_fit_can_be_set(wanted, given):
         ({"ownerKinds": ["TrainJob"]}, {"owners": ["JobSet", "TrainJob"]}),
         ({"ownerKinds": ["Deployment"]}, {"owners": ["Deployment"]}),
         ({"requests": ["nvidia.com/gpu"]}, {"requests": ["nvidia.com/gpu"]}),
+        ({"requests": ["cpu"]}, {"requests": {"cpu": "1m"}}),
+        ({"minRequests": {"cpu": 1}}, {"requests": ["cpu"]}),
+        ({"minRequests": {"cpu": 0.5, "memory": "64Gi"}}, {"requests": {"cpu": "500m", "memory": "64Gi"}}),
+        ({"images": ["^nvcr"]}, {"image": "nvcr.io/nvidia/pytorch:25.01"}),
+        ({"priorityClasses": ["high"]}, {"priorityClass": "high"}),
         ({"minFailures": 3}, {"restarts": 3}),
         ({"minFailures": 3}, {"failedPods": 3}),
         ({"othersStarted": True}, {"othersStarted": True}),
@@ -82,6 +87,20 @@ def test_all_that_a_match_looks_at_can_be_set(match, given):
     status, output = run("{exitCode: 1}")
     assert status == 1
     assert f"because   team/broken does not match on {next(iter(match))}" in output
+
+
+@pytest.mark.parametrize("cause", [*CATEGORY_OF, "Unknown"])
+def test_every_cause_can_be_given_with_an_image_amounts_and_a_priority_class(cause):
+    match = {"images": ["^nvcr"], "minRequests": {"memory": "1Ti"}, "priorityClasses": ["changed"]}
+    rules(BROKEN | {"match": match | {"categories": [CATEGORY_OF.get(cause, cause)], "superseded": True}})
+    given = {"cause": cause, "image": "nvcr.io/torch:1", "requests": {"memory": "1Ti"}, "priorityClass": "changed"}
+    given |= {"superseded": True, "containerType": "init"} | ({"exitCode": 1} if cause == "ExitCode" else {})
+    assert run(json.dumps(given)) == (0, "OK: 1 case passed\n")
+
+
+def test_the_node_of_a_pod_that_can_fit_has_room_for_any_amount():
+    rules(BROKEN | {"match": {"canEverFit": True}})
+    assert run("{cause: Unschedulable, canEverFit: true, requests: {cpu: 96, memory: 1Ti}}")[0] == 0
 
 
 def test_namespace_labels_can_be_set():
@@ -130,6 +149,8 @@ def test_a_dump_can_be_given_and_after_counts_from_its_fault():
         ({"given": "{cause: SandboxFailed, restarts: 1}"}, "there are no restarts"),
         ({"given": "{cause: PodRejected, owners: []}"}, "need a Job"),
         ({"given": "{cause: ImageNotFound, message: 429 Too Many Requests}"}, "diagnosed as RegistryUnavailable"),
+        ({"given": "{exitCode: 1, requests: {cpu: lots}}"}, 'given.requests.cpu: "lots" is not a quantity'),
+        ({"given": "{exitCode: 1, retries: 100}"}, 'given.retries: "100" is not a whole number from 0 to 99'),
         ({"after": "5"}, ":4: tests[0].after: 5 has no unit"),
         ({"expect": "{rule: team/broken}"}, 'the field "action" is missing'),
         ({"expect": "{rule: broken, action: FailJob}"}, 'did you mean "team/broken"?'),

@@ -25,6 +25,7 @@ FAULTS = {TYPO: w.invalid_image, SECRET: w.missing_secret, "ExitCode": lambda: b
 SHAPES = ["Pod", "Job", "wide Job", "CronJob", "Deployment", "StatefulSet", *["JobSet", "Ray", "gang"] * 2]
 OWNER_KINDS = ["Job", "CronJob", "JobSet", "Deployment", "StatefulSet", "RayCluster", "RayJob", "RayJob"]
 ACTIONS = ["Report", "FailPod", "FailJob", "Skip", *["FailJobSet", "FailGang"] * 2]
+POD_FIELDS = {"minRequests": {"cpu": 0.5}, "images": ["^other/", "/busybox:"], "priorityClasses": ["high"]}
 KINDS = (*INSTALLED_BY_DEFAULT, RAY_CLUSTER, RAY_JOB)
 
 
@@ -71,6 +72,8 @@ def create_workload(ns, name, chance):
     workload = Workload(name, chance.choice(causes), chance.choice([{}, {"tier": "gold"}]))
     spec, labels, skipped = FAULTS[workload.cause](), workload.labels, chance.random() < 0.25
     on_pod = {"labels": labels, "annotations": SKIP if skipped else {}}
+    cpu, priority = chance.choice(["100m", "1", "1"]), chance.choice(["low", "high", "high"])
+    spec["containers"][0]["resources"], spec["priorityClassName"] = {"requests": {"cpu": cpu}}, priority
     match shape:
         case "Pod":
             ns.create(w.pod(name, spec, **on_pod))
@@ -104,6 +107,8 @@ def create_workload(ns, name, chance):
             ns.create(w.pod(f"{name}-1", w.healthy(), labels=group, annotations=on_pod["annotations"]))
             ns.create(w.job(f"{name}-2", w.healthy(), labels=group | chance.choice([{}, {"tier": "gold"}])))
             workload.given = None
+    if workload.given is not None:
+        workload.given |= {"image": spec["containers"][0]["image"], "requests": {"cpu": cpu}, "priorityClass": priority}
     return workload
 
 
@@ -115,6 +120,9 @@ def random_rule(chance):
         match["othersStarted"] = chance.random() < 0.5
     if chance.random() < 0.2:
         match["selector"] = {"matchLabels": {"tier": "gold"}}
+    for name, value in POD_FIELDS.items():
+        if chance.random() < 0.15:
+            match[name] = value
     action = chance.choice(ACTIONS)
     return {"match": match, "action": action} | ({} if action == "Skip" else {"after": chance.choice(["0s", "40s"])})
 
@@ -345,3 +353,17 @@ def test_a_dry_run_counts_only_the_ending_that_enforcing_would_make(sim, ns):
         == running.metric("triage_audit_endings_total", rule="team/rule-1")
         == 1
     )
+
+
+@pytest.mark.parametrize(("image", "spared"), [("/busybox:", True), ("/other:", False)])
+def test_a_skip_on_the_image_of_a_gangs_member_counts_for_both(sim, ns, image, spared):
+    policies = [policy([{"match": {"images": [image]}, "action": "Skip"}, on(TYPO, "FailGang")], "ml")]
+    member = w.pod_spec(w.container(name="db", image=w.BUSYBOX))
+    b.gang(ns, "one", pods={"culprit": w.invalid_image(), "member": member})
+    sim.run(5)
+    assert outcome(sim, policies)[0] == ("protected" if spared else "end")
+
+    sim.start(policies=policies)
+    sim.run(600)
+
+    assert ended_objects(sim.network) == (set() if spared else {"pod/member", "pod/culprit"})

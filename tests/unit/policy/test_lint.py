@@ -16,7 +16,11 @@ def spec(*rules, more=""):
 
 
 def ending(match, more=""):
-    return f"action: FailJob, match: {{{match}}}, {more}"
+    return acting("FailJob", match, more)
+
+
+def acting(action, match, more=""):
+    return f"action: {action}, match: {{{match}}}, {more}"
 
 
 def selector(*expressions):
@@ -52,6 +56,21 @@ EVICTED = "causes: [Evicted]"
         (ending(f"categories: [Stalled], {codes('In', '1')}"), "before a container runs"),
         (ending("categories: [Unknown]"), "Unknown error"),
         (ending("message: '.*'"), "any diagnosis"),
+        (ending(f"{EVICTED}, images: [a, \u201cb\u201d]"), "an image in typographic quotes"),
+        (ending(f"{EVICTED}, minRequests: {{gpu: 8}}"), 'did you mean "nvidia.com/gpu"'),
+        (ending(f"{EVICTED}, minRequests: {{memory: 64}}"), "only 64 bytes of memory"),
+        (ending(f"{EVICTED}, minRequests: {{memory: 500m}}"), "only 0.5 bytes of memory"),
+        (acting("Suspend", "categories: [ConfigIssue]", "after: 10s"), "so it may suspend a pod"),
+        (acting("Suspend", "causes: [Unschedulable]"), "suspends workloads that are only Waiting"),
+        (acting("Suspend", "categories: [Unknown]"), "suspends workloads on an Unknown error"),
+        (acting("Suspend", "message: '.*'"), "suspends workloads on any diagnosis, Waiting and"),
+        (acting("Retry", "categories: [Unknown]"), "retries workloads on an Unknown error"),
+        (acting("Retry", "message: '.*'"), "retries workloads on any diagnosis, Unknown ones too"),
+        (acting("Retry", "reasons: [Pulling]"), "can retry a stalled pod"),
+        (acting("Retry", "categories: [ConfigIssue, Waiting]", "after: 0"), "unlikely to help"),
+        (acting("Retry", "causes: [MissingSecret, AdmissionUnavailable]"), "unlikely to help"),
+        (acting("Retry", "reasons: [Unschedulable]"), "unlikely to help"),
+        (acting("Retry", "canEverFit: false"), "unlikely to help"),
     ],
 )
 def test_a_doubtful_rule_gets_one_warning(rule, expected):
@@ -69,6 +88,12 @@ def test_a_doubtful_rule_gets_one_warning(rule, expected):
         ending("causes: [Unschedulable], canEverFit: false"),
         ending("reasons: [OOMKilled]", "after: 0"),
         ending(f"{EVICTED}, {selector('Exists', 'NotIn, values: [x]')}"),
+        ending(f"{EVICTED}, minRequests: {{memory: 1Mi, cpu: 500m, nvidia.com/gpu: 8}}"),
+        acting("Retry", "categories: [InfrastructureIssue]", "after: 0"),
+        acting("Retry", "causes: [MissingSecret, Unschedulable, SandboxFailed]"),
+        acting("Retry", "reasons: [Unschedulable, FailedMount]"),
+        acting("Retry", "message: CUDA error"),
+        acting("Suspend", "categories: [ConfigIssue]", "after: 1m"),
         "action: Report, match: {categories: [Waiting, Unknown, ConfigIssue]}, after: 0",
     ],
 )
@@ -83,6 +108,12 @@ def test_a_sound_rule_gets_none(rule):
         (EVICTED, f"{EVICTED}, requests: [cpu]"),
         (f"{EVICTED}, minFailures: 2", f"{EVICTED}, minFailures: 3"),
         (f"{EVICTED}, containers: [a, b]", f"{EVICTED}, containers: [a]"),
+        (f"{EVICTED}, minRequests: {{cpu: 500m}}", f"{EVICTED}, minRequests: {{cpu: 1}}"),
+        (f"{EVICTED}, minRequests: {{cpu: 1}}", f"{EVICTED}, minRequests: {{cpu: 1000m, memory: 1Gi}}"),
+        (f"{EVICTED}, requests: [cpu, memory]", f"{EVICTED}, minRequests: {{cpu: 1, nvidia.com/gpu: 1}}"),
+        (f"{EVICTED}, priorityClasses: [a, b]", f"{EVICTED}, priorityClasses: [a]"),
+        (f"{EVICTED}, images: [a, b]", f"{EVICTED}, images: [a]"),
+        (EVICTED, f"{EVICTED}, images: [a]"),
         (EVICTED, f"{EVICTED}, othersStarted: false"),
         (EVICTED, f"{EVICTED}, message: x"),
         ("causes: [ExitCode]", "causes: [ProbeFailed]"),
@@ -106,6 +137,20 @@ def test_rules_can_shadow_between_them():
 def test_an_ending_that_cannot_reach_a_stall_does_not_shadow_one_that_names_it():
     [warning] = warnings(policy(spec(ending("reasons: [Pulling]"), ending("causes: [SlowPull], reasons: [Pulling]"))))
     assert warning.startswith('rule "r0" can never match')
+
+
+@pytest.mark.parametrize("action", ["Retry", "Suspend"])
+def test_a_retry_or_suspend_shadows_nothing_but_can_be_shadowed(action):
+    assert warnings(policy(spec(acting(action, EVICTED), acting("Suspend", EVICTED), ending(EVICTED)))) == []
+    [warning] = warnings(policy(spec(ending(EVICTED), acting(action, EVICTED))))
+    assert warning.startswith('rule "r1" is shadowed by "r0"')
+
+
+def test_an_ending_does_not_shadow_a_skip_on_the_same_images_which_needs_only_one_of_a_pods():
+    match = f"{EVICTED}, images: [a]"
+    assert warnings(policy(spec(ending(match), acting("Skip", match)))) == []
+    [warning] = warnings(policy(spec(acting("Skip", match), ending(match))))
+    assert "is shadowed" in warning
 
 
 def test_an_audit_rule_shadows_nothing():

@@ -61,7 +61,9 @@ class _Example:
         messages = SYMPTOMS[given.fault]
         usual_reason = next(iter(messages))
         self.reason = given.reason or usual_reason
-        message = given.message or messages.get(self.reason, messages[usual_reason])
+        self.usual_image = INVALID_IMAGE if given.cause == "InvalidImageName" else IMAGE
+        self.image = given.image or self.usual_image
+        message = given.message or self._with_image(messages.get(self.reason, messages[usual_reason]))
         self.symptom = {"reason": self.reason, "message": message}
         self.scheduler = REJECTING_SCHEDULERS.get(self.reason) if given.fault == "PodRejected" else None
         # A reason of another cause appears where it always does, so any cause can be tried with any reason.
@@ -103,7 +105,7 @@ class _Example:
         given, body = self.given, {"metadata": self._metadata("example", above)}
         template = {"metadata": self._pod_metadata(), "spec": self._pod_spec()}
         if kind == "CronJob":
-            changed = {"spec": self._pod_spec() | {"priorityClassName": "changed"}} if given.superseded else {}
+            changed = {"spec": self._pod_spec() | {"serviceAccountName": "changed"}} if given.superseded else {}
             body["metadata"]["generation"] = 1 + given.superseded
             return body | {"spec": {"jobTemplate": {"spec": {"template": template | changed}}}}
         if kind != "Job":
@@ -145,7 +147,7 @@ class _Example:
     def node(self) -> Json:
         """It has room for what the pod requests, and has been Ready for long."""
         ready = {"type": "Ready", "status": "True", "lastTransitionTime": EPOCH}
-        status = {"capacity": dict.fromkeys((*self.given.requests, "pods"), "8"), "conditions": [ready]}
+        status = {"capacity": {"pods": "8"} | self._requests(), "conditions": [ready]}
         return {"metadata": {"name": "node-1"}, "status": status}
 
     def started_pod(self) -> Json:
@@ -163,7 +165,13 @@ class _Example:
     def container_event(self, subject: Object) -> Json:
         event, (reason, message) = self.event(subject), CONTAINER_EVENTS[self.given.fault]
         event["involvedObject"]["fieldPath"] = f"spec.containers{{{self.given.container}}}"
-        return event | {"reason": reason, "message": message}
+        return event | {"reason": reason, "message": self._with_image(message)}
+
+    def _with_image(self, message: str) -> str:
+        return message.replace(self.usual_image, self.image)
+
+    def _requests(self) -> Json:
+        return {name: str(amount) for name, amount in self.given.requests.items()}
 
     def _metadata(self, name: str, owner: str | None) -> Json:
         metadata: Json = {"name": name, "namespace": self.namespace, "creationTimestamp": BEGAN}
@@ -177,16 +185,13 @@ class _Example:
 
     def _pod_spec(self) -> Json:
         given = self.given
-        container = {
-            "name": given.container,
-            "image": INVALID_IMAGE if given.cause == "InvalidImageName" else IMAGE,
-            "resources": {"requests": dict.fromkeys(given.requests, "1")},
-        }
+        container = {"name": given.container, "image": self.image, "resources": {"requests": self._requests()}}
+        spec = {"restartPolicy": self.restart_policy, "priorityClassName": given.priority_class}
         if given.container_type == "main":
-            return {"restartPolicy": self.restart_policy, "containers": [container]}
+            return spec | {"containers": [container]}
         container |= {"restartPolicy": "Always"} if given.container_type == "sidecar" else {}
-        held_up = {"name": f"after-{given.container}", "image": IMAGE}
-        return {"restartPolicy": self.restart_policy, "initContainers": [container], "containers": [held_up]}
+        held_up = {"name": f"after-{given.container}", "image": given.image or IMAGE}
+        return spec | {"initContainers": [container], "containers": [held_up]}
 
     def _container_statuses(self) -> Json:
         given = self.given

@@ -24,7 +24,10 @@ class Given:
     superseded: bool = False
     can_ever_fit: bool | None = None
     owners: tuple[str, ...] | None = None
-    requests: tuple[str, ...] = ()
+    retries: int = 0  # This is how many the workload has already used.
+    requests: Mapping[str, float] = field(default_factory=dict)
+    image: str = ""
+    priority_class: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
     namespace: str = ""

@@ -9,10 +9,23 @@ from triage.diagnosis.causes import CATEGORY_OF, Category
 from triage.explain.cases.model import NOTHING, Case, Given, Suite
 from triage.plan import Outcome
 from triage.policy.model import Action
-from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, MapOf, Place, Text
-from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, RESOURCE_NAME
+from triage.policy.reading.fields import (
+    Choice,
+    Constraint,
+    Count,
+    Duration,
+    Field,
+    FixedMap,
+    Flag,
+    ListOf,
+    MapOf,
+    Place,
+    Text,
+)
+from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, PRIORITY_CLASS, RESOURCE_NAME
 from triage.policy.reading.limits import MAX_NAME
 from triage.policy.reading.problems import Problems
+from triage.policy.reading.quantities import AMOUNTS
 from triage.policy.reading.rules import KIND, REASON
 from triage.policy.reading.yaml_files import read_documents
 from triage.yaml.nodes import Entries, Node, text_at
@@ -22,6 +35,15 @@ _MOST_CASES = 1000
 _PATH = Text(4096, r"[^\x00]*", "a path")
 _LABELS = MapOf(LABEL_KEY, Text(MAX_NAME, may_be_empty=True))
 _NUMBER = Count(may_be_zero=True)
+
+
+class _Requests(Field[dict[str, float]]):
+    """Amounts by resource, or a list of resources, which stands for 1 of each."""
+
+    def convert(self, node: Node, place: Place) -> dict[str, float]:
+        if isinstance(node, Entries):
+            return AMOUNTS.convert(node, place)
+        return dict.fromkeys(ListOf(RESOURCE_NAME).convert(node, place), 1)
 
 
 def _names_no_fault(given: Node) -> Iterator[int]:
@@ -50,7 +72,10 @@ _GIVEN = FixedMap(
         "superseded": Flag(),
         "canEverFit": Flag(),
         "owners": ListOf(KIND, may_be_empty=True),
-        "requests": ListOf(RESOURCE_NAME),
+        "retries": Count(digits=2, may_be_zero=True),
+        "requests": _Requests(),
+        "image": Text(1024),
+        "priorityClass": PRIORITY_CLASS,
         "labels": _LABELS,
         "annotations": MapOf(LABEL_KEY, Text(4096, may_be_empty=True)),
         "namespace": DNS_LABEL,
@@ -63,7 +88,11 @@ _GIVEN = FixedMap(
         Constraint("give a cause, an exitCode or a dump", _names_no_fault),
         Constraint("object needs a dump, and a dump takes only object and cause beside it", _mixes_forms),
     ],
-    advice={"after": "it belongs beside given, not inside it", "ownerKinds": 'did you mean "owners"?'},
+    advice={
+        "after": "it belongs beside given, not inside it",
+        "ownerKinds": 'did you mean "owners"?',
+        "minRequests": 'did you mean "requests"?',
+    },
 )
 _EXPECT = FixedMap(
     {

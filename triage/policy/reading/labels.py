@@ -14,6 +14,7 @@ _ENDS = "starting and ending with a letter or digit"
 
 DNS_LABEL = Text(MAX_NAME, f"^{_LABEL}$", f'a valid name: use lower-case letters, digits and "-", {_ENDS}')
 NAME = Text(MAX_NAME, f"^{_SUBDOMAIN}$", f'a valid name: use lower-case letters, digits, "-" and ".", {_ENDS}')
+PRIORITY_CLASS = Text(253, NAME.pattern, NAME.meaning)
 LABEL_KEY = Text(317, f"^({_SUBDOMAIN}/)?{_WORD}$", "a label key, such as team or app.kubernetes.io/name")
 RESOURCE_NAME = Text(317, LABEL_KEY.pattern, "a resource name, such as memory or nvidia.com/gpu")
 _LABEL_VALUE = Text(

@@ -9,10 +9,11 @@ from triage.durations import parse_duration
 from triage.policy.model import Action, ExitCodes, Match, Mode
 from triage.policy.reading.exit_codes import ExitCodeRange
 from triage.policy.reading.fields import Choice, Constraint, Count, Duration, FixedMap, Flag, ListOf, Text
-from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, NAME, RESOURCE_NAME, SELECTOR
+from triage.policy.reading.labels import DNS_LABEL, LABEL_KEY, NAME, PRIORITY_CLASS, RESOURCE_NAME, SELECTOR
 from triage.policy.reading.limits import MAX_HINT, MAX_RULES
 from triage.policy.reading.problems import closest, suggest
-from triage.policy.reading.regexes import Expression
+from triage.policy.reading.quantities import AMOUNTS
+from triage.policy.reading.regexes import Expression, ExpressionList
 from triage.yaml.nodes import Entries, Items, Node, child, text_at
 
 FAULT_FIELDS = ("categories", "causes", "reasons", "message", "exitCodes", "canEverFit")
@@ -44,6 +45,7 @@ _EXIT_CODES = FixedMap(
 
 def _match(**given: Any) -> Match:
     given |= {name: frozenset(value) for name, value in given.items() if isinstance(value, tuple)}
+    given["min_requests"] = tuple(sorted(given.get("min_requests", {}).items()))
     return Match(**given)
 
 
@@ -55,9 +57,12 @@ _MATCH = FixedMap(
         "message": Expression(),
         "exitCodes": _EXIT_CODES,
         "containers": ListOf(DNS_LABEL),
+        "images": ExpressionList("image"),
         "selector": SELECTOR,
         "ownerKinds": ListOf(KIND),
         "requests": ListOf(RESOURCE_NAME),
+        "minRequests": AMOUNTS,
+        "priorityClasses": ListOf(PRIORITY_CLASS),
         "minFailures": Count(),
         "othersStarted": Flag(),
         "superseded": Flag(),
@@ -117,12 +122,13 @@ def _repeated_names(rules: Node) -> Iterator[int]:
 
 
 ENDING_NAMES_A_FAULT = Constraint(
-    f"a rule that ends something must match on at least one of {', '.join(FAULT_FIELDS)}", _names_no_fault
+    f"a rule that retries, suspends or ends something must match on at least one of {', '.join(FAULT_FIELDS)}",
+    _names_no_fault,
 )
 GANG_LABEL_NEEDS_FAIL_GANG = Constraint("gangLabel is only for the action FailGang", _unused_gang_label)
 RETRIES_NEED_RETRY = Constraint("retries is only for the action Retry", _unused_retries)
 WARNING_NEEDS_A_WAIT = Constraint(
-    "warnAfter is only for a rule that ends something and has an after", _warning_without_wait
+    "warnAfter is only for a rule that retries, suspends or ends something and has an after", _warning_without_wait
 )
 WARNING_COMES_FIRST = Constraint(
     "warnAfter must be shorter than after: both count from when the fault began", _late_warning

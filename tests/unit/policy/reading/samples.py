@@ -28,8 +28,9 @@ def expression(fields):
     return match(f"selector: {{matchExpressions: [{{key: team, {fields}}}]}}")
 
 
-def many_rules(count):
-    return policy("\n  rules:\n" + "".join(f"  - {{name: {'r' * 60}{n:03}, action: Skip}}\n" for n in range(count)))
+def many_rules(count, more=""):
+    rules = (f"  - {{name: {'r' * 60}{n:03}, action: Skip, {more}}}\n" for n in range(count))
+    return policy("\n  rules:\n" + "".join(rules))
 
 
 FULL = """\
@@ -83,6 +84,13 @@ GOOD = {
     "empty hint": rule("action: Skip, hint: ''"),
     "codes in every form": exit_codes("0, 42, '42', 64-78, '1 - 255'"),
     "quoted count": match("minFailures: '3'"),
+    "amounts in every form": match("minRequests: {a/a: 8, a/b: 0.5, a/c: '500m', a/d: 64Gi, a/e: '1e3', a/f: '.5'}"),
+    "images": match(r"images: ['^nvcr\.io/', '(?i):LATEST$', '\Qa.b\E', '.*']"),
+    "priority classes": match("priorityClasses: [high, system-node-critical, team.batch]"),
+    "retry": rule("action: Retry, match: {causes: [SandboxFailed]}"),
+    "one retry": rule("action: Retry, match: {causes: [SandboxFailed]}, retries: 1"),
+    "most retries": rule("action: Retry, match: {causes: [SandboxFailed]}, retries: '99'"),
+    "suspend with a warning": rule("action: Suspend, match: {causes: [MissingKey]}, warnAfter: 1m, after: 5m"),
     "empty label value": match("selector: {matchLabels: {a: ''}}"),
     "exists with no values": expression("operator: Exists, values: []"),
     "in with values": expression("operator: In, values: [a]"),
@@ -111,9 +119,19 @@ BAD = {
     "misspelt action": (rule("action: FailJbo"), 'did you mean "FailJob"'),
     "ending without match": (rule("action: FailJob"), "at least one of"),
     "ending without a fault": (rule("action: FailJob, match: {containers: [a]}"), "at least one of"),
+    "ending by amounts": (rule("action: FailJob, match: {minRequests: {cpu: 1}}"), "at least one of"),
+    "ending by image": (rule("action: FailJob, match: {images: [a]}"), "at least one of"),
+    "ending by priority": (rule("action: FailJob, match: {priorityClasses: [a]}"), "at least one of"),
+    "retry without match": (rule("action: Retry"), "at least one of"),
+    "suspend without a fault": (rule("action: Suspend, match: {requests: [cpu]}"), "at least one of"),
+    "no retries": (rule("action: Retry, match: {causes: [Evicted]}, retries: 0"), "from 1 to 99"),
+    "many retries": (rule("action: Retry, match: {causes: [Evicted]}, retries: 100"), "from 1 to 99"),
+    "half a retry": (rule("action: Retry, match: {causes: [Evicted]}, retries: 1.5"), "from 1 to 99"),
+    "stray retries": (rule("action: Suspend, match: {causes: [Evicted]}, retries: 2"), "only for the action Retry"),
+    "retries inside match": (match("causes: [Evicted], retries: 2"), "belongs beside match"),
     "stray gang label": (rule("action: Skip, gangLabel: a"), "only for the action FailGang"),
     "warning with no after": (rule("action: FailJob, match: {causes: [ExitCode]}, warnAfter: 1m"), "has an after"),
-    "warning of a report": (rule("action: Report, after: 5m, warnAfter: 1m"), "that ends something"),
+    "warning of a report": (rule("action: Report, after: 5m, warnAfter: 1m"), "or ends something"),
     "bare after": (rule("action: Skip, after: 5"), "write 5s for seconds or 5m for minutes"),
     "negative after": (rule("action: Skip, after: -5m"), "not a duration"),
     "long hint": (rule(f"action: Skip, hint: {'a' * 501}"), "limit of 500"),
@@ -135,6 +153,23 @@ BAD = {
     "lower-case kind": (match("ownerKinds: [job]"), "not a kind"),
     "empty message": (match("message: ''"), "is empty"),
     "long message": (match(f"message: {'a' * 1025}"), "limit of 1024"),
+    "no amounts": (match("minRequests: {}"), "is empty"),
+    "amounts in a list": (match("minRequests: [cpu]"), "expected a mapping"),
+    "null amount": (match("minRequests: {cpu: null}"), "minRequests.cpu: has no value"),
+    "word as amount": (match("minRequests: {cpu: lots}"), 'minRequests.cpu: "lots" is not a quantity'),
+    "decimal comma": (match("minRequests: {cpu: '0,5'}"), '"0,5" is not a quantity'),
+    "other unit": (match("minRequests: {memory: 64 GB}"), '"64 GB" is not a quantity; did you mean "64Gi"'),
+    "zero amount": (match("minRequests: {cpu: 0}"), "not above 0"),
+    "zero with a unit": (match("minRequests: {memory: 0.0Gi}"), "not above 0"),
+    "negative amount": (match("minRequests: {cpu: -1}"), "not above 0"),
+    "octal amount": (match("minRequests: {cpu: '010'}"), "octal"),
+    "infinite amount": (match("minRequests: {cpu: '1e999'}"), "not a quantity"),
+    "long amount": (match(f"minRequests: {{cpu: '{'9' * 400}'}}"), "not a quantity"),
+    "bad resource": (match("minRequests: {a b: 1}"), "not a resource name"),
+    "image without a list": (match("images: a"), "expected a list"),
+    "no images": (match("images: []"), "is empty"),
+    "empty image": (match("images: [a, '']"), "images[1]: is empty"),
+    "capital priority class": (match("priorityClasses: [High]"), "not a valid name"),
     "no failures": (match("minFailures: 0"), "from 1 to"),
     "no operator": (match("exitCodes: {values: [1]}"), '"operator" is missing'),
     "no codes": (match("exitCodes: {operator: NotIn, values: []}"), "is empty"),
@@ -163,5 +198,10 @@ BAD_BEYOND_SCHEMA = {
     "look-ahead": (match("message: 'a(?!b)'"), "no look-around"),
     "huge expression": (match(r"message: '\pL{900}'"), "too large"),
     "stray bar": (match("message: 'oops|'"), "matches every message"),
+    "glob as image": (match("images: [a, '*/torch']"), 'images[1]: "*/torch" is not a valid RE2 expression'),
+    "stray bar in an image": (match("images: ['a|']"), "matches every image"),
+    "image that closes a group": (match("images: ['a)|(b', c]"), "not a valid RE2 expression"),
+    "open quoting in an image": (match(r"images: ['\Qa', 'b\Qc\E']"), "needs a \\E"),
+    "huge image expression": (match(r"images: ['\pL{900}']"), "too large"),
     "blank message": (match("message: ' '"), "only white space"),
 }

@@ -13,6 +13,7 @@ from tests.unit.policy.reading.samples import (
     FULL,
     GOOD,
     cluster_policy,
+    many_rules,
     match,
     policy,
     rule,
@@ -94,6 +95,12 @@ def test_a_mistake_gives_one_error_that_names_it(name, capfd):
     assert error.line > 0
     assert loaded.policies == ()
     assert capfd.readouterr().err == ""
+
+
+def test_the_images_of_a_file_count_towards_its_limit_on_expressions():
+    match = f"match: {{images: {[f'^team{number}/' for number in range(64)]}}}"
+    assert read_text(many_rules(20, match), "a").errors == ()
+    assert "limit of 200,000 RE2 instructions" in read_text(many_rules(40, match), "a").errors[0].message
 
 
 def test_all_errors_are_reported_each_on_its_line():

@@ -49,6 +49,18 @@ ownWorkloadKinds: []
 actions:
   # Allow patching Jobs, so that a failed Job of Prefect's gets backoffLimit 0, without which Prefect may miss it.
   lowerBackoffLimit: false
+  # Allow rules with the action Retry, and grant the right to patch Jobs. Without it, such a rule only reports.
+  retry: false
+  # The same for Suspend, which also patches Kueue's Workloads and the kinds above. See docs/retry-and-suspend.md.
+  suspend: false
+
+# Taint a suspect node for a while, so that no new pod lands on it. Nothing is evicted. See docs/nodes.md.
+quarantine:
+  # Grants the right to patch nodes, so it cannot go with `namespaced`.
+  enabled: false
+  duration: 30m
+  # The largest share of the nodes that may be tainted at once. One is always allowed, unless it is the last.
+  maxPercent: 5
 
 # Log and count what would be done, and write nothing to workloads, not even a condition or an Event.
 dryRun: false

@@ -5,6 +5,8 @@ from tests.chart.helm import MONITORING, HelmError, only, render
 from triage.kube import resources
 from triage.workloads.kinds import TYPED_KINDS
 
+MODES = [{}, {"watchNamespaces": ["ml"]}, {"namespaced": True}]
+
 
 def rights(objects):
     roles = (each for each in objects if each["kind"] in ("Role", "ClusterRole"))
@@ -32,11 +34,11 @@ def test_the_rights_are_on_exactly_the_kinds_that_the_code_uses():
     used = {each.plural for each in vars(resources).values() if isinstance(each, resources.Resource)}
     used |= {kind.plural for kind in TYPED_KINDS} | {"replicasets"}
     granted = {resource.removesuffix("/status") for resource, _ in controller_rights()}
-    assert granted == used
+    assert granted == used - {"workloads"}  # Only a value grants rights on Kueue's.
     assert not granted & {"secrets", "configmaps", "pods/log", "pods/exec", "*"}
 
 
-@pytest.mark.parametrize("mode", [{}, {"watchNamespaces": ["ml"]}, {"namespaced": True}], ids=str)
+@pytest.mark.parametrize("mode", MODES, ids=str)
 def test_a_listed_owner_adds_the_right_to_get_it_and_no_other(mode):
     listed = {"readableOwners": ["rayclusters.ray.io", "replicationcontrollers"]}
     added = controller_rights(**mode, **listed) - controller_rights(**mode)
@@ -60,6 +62,50 @@ def test_no_listed_owner_can_be_a_secret_a_config_map_a_subresource_or_a_wildcar
 def test_jobs_are_written_only_through_their_status_unless_a_value_allows_more():
     assert {verb for resource, verb in controller_rights() if resource == "jobs"} == {"get", "list", "watch"}
     assert controller_rights(actions={"lowerBackoffLimit": True}) - controller_rights() == {("jobs", "patch")}
+
+
+@pytest.mark.parametrize("mode", MODES, ids=str)
+@pytest.mark.parametrize(("action", "verbs"), [("retry", ["list"]), ("suspend", ["list", "patch"])])
+def test_an_action_adds_the_rights_on_jobs_and_on_kueues_workloads(mode, action, verbs):
+    objects = render(**mode, actions={action: True})
+    kueue = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"], "verbs": verbs}
+    [role] = [each for each in objects if kueue in each.get("rules", ())]
+
+    assert rights(objects) - rights(render(**mode)) == {("jobs", "patch"), *(("workloads", verb) for verb in verbs)}
+    assert role["kind"] == ("Role" if mode else "ClusterRole")
+    assert {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["patch"]} in role["rules"]
+
+
+@pytest.mark.parametrize("mode", MODES[:2], ids=str)
+def test_quarantine_adds_only_the_right_to_patch_nodes(mode):
+    objects = render(**mode, quarantine={"enabled": True})
+    assert rights(objects) - rights(render(**mode)) == {("nodes", "patch")}
+    assert ("nodes", "patch") in rights([only(objects, "ClusterRole", "pod-triage")])
+
+
+@pytest.mark.parametrize(
+    "value", ["actions.lowerBackoffLimit", "actions.retry", "actions.suspend", "quarantine.enabled"]
+)
+def test_the_manual_gives_a_reason_for_each_right_that_a_value_adds(value):
+    rows = manual.rows(manual.section("installing.md", "Rights that a value adds"))
+    listed = [manual.code(right) for values, right, reason in rows if value in manual.code(values) and reason]
+    outer, inner = value.split(".")
+
+    added = controller_rights(**{outer: {inner: True}}) - controller_rights()
+
+    assert added == {(each[-1].partition(".")[0], verb) for each in listed for verb in each[:-1]}
+
+
+def test_a_nodes_events_can_be_created_wherever_nodes_are_watched():
+    def in_default(**values):
+        return rights(each for each in render(**values) if each["metadata"].get("namespace") == "default")
+
+    assert ("events", "create") in rights([only(render(), "ClusterRole", "pod-triage")])
+    assert in_default(watchNamespaces=["ml"]) == {("events", "create")}
+    assert ("events", "create") in in_default(watchNamespaces=["ml", "default"])
+    assert in_default() == in_default(watchNamespaces=["ml"], namespaced=True) == set()
+    binding = only(render(watchNamespaces=["ml"]), "RoleBinding", "pod-triage-node-events")
+    assert (binding["metadata"]["namespace"], binding["subjects"][0]["namespace"]) == ("default", "triage")
 
 
 def test_only_our_own_lease_can_be_read_or_changed():

@@ -137,6 +137,14 @@ def test_the_releases_namespace_is_protected_unless_it_is_watched_by_name(values
         ({"namespaceRules": {"ml": {"../a": ""}}}, "../a"),
         ({"namespaceRules": {"ml": {"a": {"kind": "TriagePolicy"}}}}, "string"),
         ({"namespaceRules": {"ml": {"a": ""}}, "namespaced": True}, "namespaceRules.ml would have no effect"),
+        ({"actions": {"retries": True}}, "retries"),
+        ({"actions": {"suspend": "false"}}, "suspend"),
+        ({"quarantine": {"enable": True}}, "enable"),
+        ({"quarantine": {"duration": 30}}, "duration"),
+        ({"quarantine": {"duration": "0m"}}, "duration"),
+        ({"quarantine": {"maxPercent": 101}}, "maxPercent"),
+        ({"quarantine": {"maxPercent": "5%"}}, "maxPercent"),
+        ({"quarantine": {"enabled": True}, "namespaced": True, "rbac": {"create": False}}, "quarantine.enabled needs"),
         ({"serviceAccount": {"create": False}}, "serviceAccount.name"),
     ],
 )
@@ -205,3 +213,45 @@ def test_values_from_before_notices_still_render():
 def test_an_ill_formed_value_for_notices_is_refused(notices):
     with pytest.raises(HelmError, match=next(iter(notices))):
         render(notices=notices)
+
+
+def arguments(**values):
+    return pod_template(**values)["spec"]["containers"][0]["args"]
+
+
+@pytest.mark.parametrize(
+    ("actions", "switched_off"),
+    [
+        ({}, ["--no-retry", "--no-suspend"]),
+        ({"lowerBackoffLimit": True}, ["--no-retry", "--no-suspend"]),
+        ({"retry": True}, ["--no-suspend"]),
+        ({"suspend": True}, ["--no-retry"]),
+        ({"retry": True, "suspend": True}, []),
+    ],
+    ids=str,
+)
+def test_an_action_is_switched_off_without_its_own_value_whichever_other_grants_its_right(actions, switched_off):
+    assert [each for each in arguments(actions=actions) if each.startswith("--no-")] == switched_off
+
+
+def test_the_values_for_quarantine_give_their_flags_only_once_it_is_enabled():
+    def flags(**quarantine):
+        return [each for each in arguments(quarantine=quarantine) if "quarantine" in each]
+
+    changed = {"duration": "1h30m", "maxPercent": 0}
+    assert flags(**changed) == []
+    assert flags(enabled=True, **changed) == [
+        "--quarantine-nodes",
+        "--quarantine-duration=1h30m",
+        "--quarantine-max-percent=0",
+    ]
+    assert flags(enabled=True, duration=None, maxPercent=None) == ["--quarantine-nodes"]
+
+
+def test_the_program_reads_the_flags_for_quarantine_and_has_the_charts_defaults():
+    usual, enabled = options(), options(quarantine={"enabled": True})
+    assert [enabled[name] for name in enabled if enabled[name] != usual[name]] == [True]
+
+
+def test_values_from_before_retry_suspend_and_quarantine_render_as_the_defaults_do():
+    assert render(actions={"retry": None, "suspend": None}, quarantine=None) == render(actions=None) == render()

@@ -13,6 +13,7 @@ from triage.policy.reading.workload_kinds import SHIPPED, read_kinds
 
 PAGE = "workload-kinds.md"
 OWN = yaml.safe_load(manual.examples(manual.page(PAGE), "yaml")[0])["spec"]
+SUSPEND = {"actions": {"suspend": True}}
 
 
 def rights(**values):
@@ -53,6 +54,42 @@ def test_an_own_kind_is_mounted_whole_with_its_rights(tmp_path):
     assert json.dumps(read_kinds(file).kinds[0].end, sort_keys=True) == json.dumps(own["end"], sort_keys=True)
     added = {("get", "simulations.example.com"), ("patch", "simulations.example.com"), ("get", "pools.example.com")}
     assert rights(ownWorkloadKinds=[own]) - rights() == added
+
+
+@pytest.mark.parametrize(
+    ("name", "patched"),
+    [
+        ("SparkApplication", {"sparkapplications.sparkoperator.k8s.io"}),
+        ("TrainJob", {"trainjobs.trainer.kubeflow.org"}),
+        ("VolcanoJob", {"jobs.batch.volcano.sh"}),  # its ending already has the right on the status
+        ("RayJob", set()),
+    ],
+)
+def test_suspend_adds_the_right_to_patch_an_enabled_kind(name, patched):
+    added = rights(workloadKinds=[name], **SUSPEND) - rights(workloadKinds=[name]) - rights(**SUSPEND)
+    assert added == {("patch", each) for each in patched}
+
+
+@pytest.mark.parametrize(("part", "patched"), [(None, []), ("spec", [""]), ("status", ["", "/status"])])
+def test_an_own_kind_may_be_patched_only_if_it_can_be_suspended_and_that_is_allowed(part, patched):
+    own = {key: value for key, value in OWN.items() if key not in ("end", "suspend", "suspendIf")}
+    own |= {"suspend": {part: {"paused": True}}} if part else {}
+
+    def writes(**values):
+        return {on for verb, on in rights(ownWorkloadKinds=[own], **values) if verb != "get" and "example.com" in on}
+
+    assert writes(**SUSPEND) == {f"simulations.example.com{each}" for each in patched}
+    assert writes(actions={"retry": True}) == set()
+
+
+def test_an_own_kinds_suspend_if_reaches_the_controller(tmp_path):
+    own = OWN | {"suspend": {"spec": {"paused": True}}, "suspendIf": {"spec": {"pausable": True}}}
+    file = tmp_path / "kinds.yaml"
+    file.write_text(only(render(ownWorkloadKinds=[own]), "ConfigMap", "pod-triage-kinds")["data"]["kinds.yaml"])
+
+    assert read_kinds(file).kinds[0].suspend_if == own["suspendIf"]
+    with pytest.raises(HelmError, match="suspendIf"):
+        render(ownWorkloadKinds=[own | {"suspendIf": True}])
 
 
 def test_a_change_to_an_own_kind_restarts_the_pods():

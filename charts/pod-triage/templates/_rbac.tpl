@@ -19,8 +19,12 @@
 {{- $parts := splitList "." . }}
 - {apiGroups: [{{ rest $parts | join "." | quote }}], resources: [{{ first $parts | quote }}], verbs: [get]}
 {{- end }}
-{{- if (.Values.actions).lowerBackoffLimit }}
+{{- $actions := .Values.actions | default dict }}
+{{- if or $actions.lowerBackoffLimit $actions.retry $actions.suspend }}
 - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+{{- end }}
+{{- if or $actions.retry $actions.suspend }}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list{{ if $actions.suspend }}, patch{{ end }}]}
 {{- end }}
 {{- $shipped := .Files.Get "files/workload-kinds.json" | fromJson }}
 {{- $kinds := .Values.ownWorkloadKinds | default list }}
@@ -35,6 +39,12 @@
 {{- if .end }}
 {{- include "pod-triage.kindRight" (dict "kind" . "verb" "patch" "status" (hasKey .end "status")) }}
 {{- end }}
+{{- if and $actions.suspend .suspend }}
+{{- include "pod-triage.kindRight" (dict "kind" . "verb" "patch") }}
+{{- if hasKey .suspend "status" }}
+{{- include "pod-triage.kindRight" (dict "kind" . "verb" "patch" "status" true) }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -44,13 +54,17 @@
 - {apiGroups: [{{ quote $group }}], resources: [{{ print .kind.resource (ternary "/status" "" (.status | default false)) | quote }}], verbs: [{{ .verb }}]}
 {{- end }}
 
-{{/* Takes the namespaces that are watched by name. */}}
 {{- define "pod-triage.clusterRights" -}}
-- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]{{ with . }}, resourceNames: {{ toJson . }}{{ end }}}
-- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]{{ with include "pod-triage.watched" . | fromJsonArray }}, resourceNames: {{ toJson . }}{{ end }}}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch{{ if (.Values.quarantine).enabled }}, patch{{ end }}]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
 - {apiGroups: [podtriage.io], resources: [clustertriagepolicies], verbs: [list, watch]}
 - {apiGroups: [podtriage.io], resources: [clustertriagepolicies/status], verbs: [patch]}
+{{- end }}
+
+{{/* A node has no namespace, so Kubernetes keeps its Events in the namespace `default`. */}}
+{{- define "pod-triage.nodeEventRights" -}}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 
 {{/* RBAC cannot limit `create` by name. */}}

@@ -1,8 +1,13 @@
 {{- $name := include "pod-triage.fullname" . -}}
 {{- $image := .Values.image -}}
-{{- /* After `helm upgrade --reuse-values`, any part of this value may be absent. */ -}}
+{{- /* After `helm upgrade --reuse-values`, any part of these values may be absent. */ -}}
 {{- $notices := .Values.notices | default dict -}}
 {{- $webhook := $notices.webhookSecret | default dict -}}
+{{- $actions := .Values.actions | default dict -}}
+{{- $quarantine := .Values.quarantine | default dict -}}
+{{- if and $quarantine.enabled .Values.namespaced -}}
+{{- fail "quarantine.enabled needs the right to patch nodes, which namespaced=true cannot grant: turn one of them off" -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "pod-triage.metadata" (dict "root" .) }}
@@ -77,6 +82,22 @@ spec:
             {{- end }}
             {{- if .Values.ownWorkloadKinds }}
             - --workload-kinds=/etc/pod-triage/kinds/kinds.yaml
+            {{- end }}
+            {{- /* A missing right would not stop these, since another value may grant the same one. */}}
+            {{- if not $actions.retry }}
+            - --no-retry
+            {{- end }}
+            {{- if not $actions.suspend }}
+            - --no-suspend
+            {{- end }}
+            {{- if $quarantine.enabled }}
+            - --quarantine-nodes
+            {{- with $quarantine.duration }}
+            - --quarantine-duration={{ . }}
+            {{- end }}
+            {{- if hasKey $quarantine "maxPercent" }}
+            - --quarantine-max-percent={{ int $quarantine.maxPercent }}
+            {{- end }}
             {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run

@@ -1,10 +1,12 @@
 PYTHON ?= python3
 WORKERS ?= 14
+UNIT_WORKERS ?= 2
 SCALE ?= 1
 ENGINES ?= airflow dagster prefect spark
 
 BIN := .venv/bin
 VENV := .venv/.installed
+SET_UP := --no-print-directory --old-file=$(VENV) --old-file=test-programs
 CLUSTER := $(BIN)/python -m testcluster run $(CLUSTER_FLAGS) --
 THREE_NODES := $(BIN)/python -m testcluster run --nodes 3 $(CLUSTER_FLAGS) --
 # The benchmarks' pods are on a node that does not exist, and must stay there.
@@ -15,7 +17,9 @@ BENCH := $(BIN)/python -m testcluster run --no-node \
 HAS_APT := $(shell [ "$$(id -u)" -eq 0 ] && command -v apt-get)
 
 .PHONY: help test test-unit test-e2e test-exclusive test-engines lint generate demo soak bench test-programs test-image
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -23,10 +27,14 @@ help: ## List the targets
 demo: $(VENV) ## Watch the controller end broken Jobs on a throwaway cluster
 	@$(CLUSTER) $(BIN)/python -m testcluster.demo
 
-test: test-unit test-e2e test-exclusive ## Set everything up and run all but the engines' tests
+# The image's build and the exclusive tests mostly leave a core idle, so the unit tests run beside them in one process.
+# The end-to-end tests need both cores.
+test: $(VENV) test-programs ## Set everything up and run all but the engines' tests
+	$(MAKE) $(SET_UP) --jobs=2 --output-sync=target SIDE_BY_SIDE=1 UNIT_WORKERS=0 test-unit test-exclusive
+	$(MAKE) $(SET_UP) test-e2e
 
 test-unit: $(VENV) test-programs ## Run the tests that need no cluster
-	$(BIN)/pytest tests/unit tests/packaging tests/chart -n 2
+	$(BIN)/pytest tests/unit tests/packaging tests/chart -n $(UNIT_WORKERS)
 
 test-e2e: $(VENV) test-programs ## Run the tests that share a cluster
 	$(THREE_NODES) $(BIN)/pytest tests/e2e -n $(WORKERS) --dist worksteal

@@ -12,8 +12,15 @@ from testcluster.controller import Controller
 from testcluster.crds import install_output_crds
 from testcluster.namespace import Namespace
 from testcluster.state import Mode
+from tests.e2e.ordering import slow_first
 
 CONTROLLERS = pytest.StashKey[list[Controller]]()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if workers := getattr(config, "workerinput", {}).get("workercount"):
+        items[:] = slow_first(items, lambda item: item.get_closest_marker("slow"), workers)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,7 @@ from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_a_broken_network_ends_a_job_after_five_silent_minutes_but_a_slow_pull_does_not(
     cluster, ns, controller, registry, spare_node
 ):

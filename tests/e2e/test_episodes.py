@@ -58,6 +58,7 @@ def silenced(ns, name, *containers, **spec):
 
 
 @pytest.mark.real_node
+@pytest.mark.slow
 def test_faults_are_proven_with_no_failure_event_once_events_are_throttled(ns, cluster, controller, registry):
     causes = {"pull": "ImageNotFound", "command": "BadCommand"}
     if not cluster.version.startswith("1.29."):  # there all events share one allowance, and this takes five minutes
@@ -76,6 +77,7 @@ def test_faults_are_proven_with_no_failure_event_once_events_are_throttled(ns, c
 
 
 @pytest.mark.real_node
+@pytest.mark.slow
 def test_a_failure_that_another_containers_slow_pull_held_back_proves_nothing(ns, controller, registry):
     controller([{"match": {"causes": ["ImageNotFound"]}, "action": "FailJob", "after": "45s"}])
     first, second = (w.container("true", name=name, image=registry.fail(name, 404)) for name in ("first", "second"))

@@ -22,6 +22,7 @@ def failed_pods(ns, job):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_faults_are_proven_while_their_events_are_throttled(cluster, ns, controller, registry):
     running = controller(after("220s"))  # by then each of these pods has had its 25 warnings
     not_found, throttled = w.succeeds(registry.fail("absent", 404)), w.with_missing_pull_secret

@@ -66,6 +66,7 @@ def test_a_rule_that_names_a_stall_ends_it_and_no_look_alike(ns, controller, reg
     ns.delete("Pod", stopping, grace=1)
 
 
+@pytest.mark.slow
 def test_every_device_that_a_broken_or_hanging_pod_holds_is_counted(api, ns, controller, registry, spare_node):
     def create(name, spec, devices, change=lambda pod: pod):
         pod = w.pod(name, spare_node.place(spec))

@@ -9,6 +9,7 @@ from tests.e2e.workloads.objects import ROOT, completed_run, endings, next_secon
 
 
 @pytest.mark.real_node
+@pytest.mark.slow
 def test_the_default_policy_frees_a_forbid_cron_job_once_its_image_is_corrected(ns, controller, registry):
     running = controller(flags=["--rules", ROOT / "rules/default.yaml"])
     ns.create(workloads.cron_job("report", workloads.succeeds(registry.fail("typo", 404)), concurrencyPolicy="Forbid"))
@@ -30,6 +31,7 @@ def test_the_default_policy_frees_a_forbid_cron_job_once_its_image_is_corrected(
     assert endings(running) == 1
 
 
+@pytest.mark.slow
 def test_the_stuck_runs_of_an_allow_cron_job_stay_bounded(ns, controller):
     running = controller([{"match": {"categories": ["ConfigIssue"]}, "action": "FailJob", "after": "2s"}])
     ns.create(workloads.cron_job("sync", workloads.never_pull(), concurrencyPolicy="Allow", failedJobsHistoryLimit=9))

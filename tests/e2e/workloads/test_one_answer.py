@@ -96,6 +96,7 @@ def test_explain_names_beforehand_exactly_what_the_controller_then_ends(ns, cont
     assert running.metric("triage_workloads_ended_total") == 4
 
 
+@pytest.mark.slow
 def test_a_missing_right_is_named_and_holds_the_ending_until_it_is_granted(cluster, ns, controller, ray_pod, tmp_path):
     kubeconfig = write_kubeconfig(tmp_path, cluster, ns, token=reader(ns, "triage", resources=["pods"]))
     rights = [{"apiGroups": ["", "batch", "podtriage.io"], "resources": ["*"], "verbs": ["*"]}]

@@ -8,6 +8,7 @@ from generators.crds import crd_file, definition, field
 from generators.field_schemas import Schema
 from triage.kube.resources import RECORDS
 from triage.objects import OwnerReference
+from triage.objects.node import Suspicion
 from triage.objects.record import LeftOut, RecordOutcome, RecordSpec, RecordState, Told
 
 # Generating fails if a field is missing here.
@@ -40,6 +41,7 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
         "until": "When the fault was last there. It is absent while the state is Stuck.",
         "pods": "The most pods that had the fault at one time.",
         "nodes": "Up to 20 of their nodes.",
+        "suspicion": "One of those nodes that was suspect, if the fault can be that node's.",
         "held": "The most that those pods requested on nodes at one time, in cores, bytes or devices.",
         "heldSeconds": "What they held until countedAt, times seconds. It is an estimate.",
         "countedAt": "When the resources were last counted.",
@@ -53,6 +55,11 @@ _DESCRIPTIONS: dict[type, dict[str, str]] = {
         "name": "Its name.",
         "uid": "Its UID.",
         "controller": "Whether it controls what it owns.",
+    },
+    Suspicion: {
+        "node": "The node's name.",
+        "cause": "The commonest cause of the failures on it.",
+        "workloads": "How many workloads failed on it, in all namespaces.",
     },
     Told: {
         "time": "When it was told.",
@@ -91,7 +98,7 @@ def record_files() -> dict[Path, str]:
             "kind": field("string", "TriageRecord."),
             "metadata": {"type": "object"},
             "spec": {"description": "The workload, its fault and the outcome."}
-            | _schema(inspect.type_info(RecordSpec)),
+            | schema_of(inspect.type_info(RecordSpec)),
         },
     )
     columns = [
@@ -106,17 +113,17 @@ def _column(name: str) -> Schema:
     return {"name": name.title(), "type": "string", "jsonPath": f".spec.{name}"}
 
 
-def _schema(info: inspect.Type) -> Schema:
+def schema_of(info: inspect.Type) -> Schema:
     match info:
         case inspect.StructType():
             described = _DESCRIPTIONS[info.cls]
-            fields = {each.encode_name: _schema(each.type) for each in info.fields}
+            fields = {each.encode_name: schema_of(each.type) for each in info.fields}
             properties = {name: {"description": described[name]} | schema for name, schema in fields.items()}
             return {"type": "object", "properties": properties}
         case inspect.UnionType():  # the other member is None, which is written by leaving the field out
-            return _schema(info.types[0])
+            return schema_of(info.types[0])
         case inspect.VarTupleType():
-            return {"type": "array", "items": _schema(info.item_type)}
+            return {"type": "array", "items": schema_of(info.item_type)}
         case inspect.DictType():
-            return {"type": "object", "additionalProperties": _schema(info.value_type)}
+            return {"type": "object", "additionalProperties": schema_of(info.value_type)}
     return _SCALARS[type(info)]

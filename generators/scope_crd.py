@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import inspect, structs
 
 from generators.crds import crd_file, definition, field
+from generators.record_crd import schema_of
 from triage.kube.resources import SCOPES
+from triage.objects.node import Suspicion
 from triage.objects.published_scope import ScopeSpec
 
 _TIME = {"format": "date-time"}
@@ -24,6 +26,11 @@ _FIELDS = {
     "workloadKinds": field("array", "The enabled kinds of operators' jobs, each as YAML.", **_TEXTS),
     "stalledAfterSeconds": field("number", "The controller's --stalled-after."),
     "fixedNodes": field("boolean", "The controller's --fixed-nodes."),
+    "suspectNodes": field(
+        "array",
+        "The suspect nodes on which this namespace's pods have failed.",
+        items=schema_of(inspect.type_info(Suspicion)),
+    ),
 }
 
 

@@ -1,17 +1,23 @@
-"""The one gate that every write to a workload passes. It applies dry run, leadership, the budgets and the breaker."""
+"""The one gate for every write to a workload or a node. It applies dry run, leadership, the budgets and the breaker."""
 
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
 
 from triage.actions.budgets import Budgets
 from triage.kube.client import Client
 from triage.kube.errors import KubeError, RefusedError
 from triage.kube.writes import Writer
-from triage.objects import Condition, Job, Object, Pod
+from triage.objects import Condition, Job, Object, Pod, convert
+from triage.objects.node import QUARANTINE, Taint
 from triage.plan import Hold, Outcome, Plan, Step, Write, ending_name
 from triage.plan.breaker import Breaker
+from triage.plan.node_holds import NODE_HOLD, is_retry_from_suspect_node
+from triage.plan.quarantine import NodeChange, taint_of
 from triage.recent import Recent
 
 
@@ -33,18 +39,19 @@ class Gate:
         return Writer(self.client, self.check_may_write)
 
     def hold(self, plan: Plan) -> Hold | None:
-        """What keeps the plan's ending from beginning now. An audit or a dry run heeds only a missing right."""
+        """What keeps the plan's ending from beginning now. An audit or a dry run heeds only `access` and `node`."""
         if not (plan.match and plan.ending):
             return None
         if self.dry_run or not plan.enforces:
-            return plan.hold if plan.hold and plan.hold.reason == "access" else None
+            return plan.hold if plan.hold and plan.hold.reason in ("access", NODE_HOLD) else None
         namespace, cause = plan.snapshot.namespace, plan.diagnosis.cause
         if stale := self.staleness(namespace):
             return Hold("stale", stale, 2)
         if plan.hold:
             return plan.hold
         # A corrected CronJob's old run is not held, or it could keep the breaker open by itself.
-        if self.breaker.holds_fault(plan.diagnosis, datetime.now(UTC)) and not plan.match.rule.match.superseded:
+        is_exempt = plan.match.rule.match.superseded or is_retry_from_suspect_node(plan)
+        if self.breaker.holds_fault(plan.diagnosis, datetime.now(UTC)) and not is_exempt:
             return Hold("breaker", f"{cause} has appeared in many namespaces at once, which looks like an outage", 15)
         if not plan.ending.part_of and (wait := self.budgets.wait(namespace, time.monotonic())):
             return Hold("budget", "too many workloads have been ended in the last minute", wait)
@@ -83,6 +90,18 @@ class Gate:
 
     async def set_conditions(self, obj: Pod | Job, conditions: Sequence[Condition]) -> None:
         await self._writer.patch(obj, conditions, {}, {})
+
+    def hold_on_taints(self, paused: str, namespaces: Sequence[str]) -> str:
+        """Why no node may be tainted now. `namespaces` are those that are watched, and none means all."""
+        stale = next(filter(None, map(self.staleness, namespaces or ("",))), "")
+        return paused or stale or ("this is a dry run" if self.dry_run else "")
+
+    async def change_node(self, node: Mapping[str, Any], change: NodeChange) -> None:
+        """`node` is as the API server gave it, so that the other taints are written back with every field."""
+        ours = taint_of(change.quarantine)
+        others = [each for each in node.get("spec", {}).get("taints") or () if convert(each, Taint) != ours]
+        annotations = {QUARANTINE: msgspec.json.encode(change.quarantine).decode()}
+        await self._writer.set_taints(node, [*others, ours] if change.taint else others, annotations)
 
     def check_may_write(self) -> None:
         """The client calls this at the last moment before it sends a write."""

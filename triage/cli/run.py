@@ -88,6 +88,9 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @_setting("--cluster-budget", click.IntRange(0), "Workloads ended per minute in all; 0 for no limit.")
 @_setting("--breaker-namespaces", click.IntRange(0), "Hold a cause that appears in this many namespaces; 0 for never.")
 @_setting("--breaker-window", duration_type(at_least="1s"), "How close together it must appear in them.")
+@click.option("--quarantine-nodes", is_flag=True, help="Taint suspect nodes, so that no new pod is placed on them.")
+@_setting("--quarantine-duration", duration_type(at_least="1s"), "How long such a taint stays.")
+@_setting("--quarantine-max-percent", click.IntRange(0, 100), "The most nodes with that taint; one is always allowed.")
 @_setting("--record-retention", duration_type(at_least="0s"), "How long TriageRecords are kept; 0 writes none.")
 @with_notice_options
 @_setting("--requests-per-second", click.FloatRange(0), "The limit on API requests; 0 for none.")
@@ -96,6 +99,8 @@ def _setting(flag: str, type_: Any, text: str, metavar: str = "N") -> Callable[.
 @click.option("--log-level", type=click.Choice(_LOG_LEVELS), default="info", show_default=True)
 def run(log_format: str, log_level: str, allow_invalid_rules: bool, **options: Any) -> None:
     """Run the controller: diagnose pods, and end what the rules say."""
+    if options["quarantine_nodes"] and options["namespaced"]:
+        raise click.UsageError("--quarantine-nodes must read and write Nodes, which --namespaced rules out")
     gc.disable()  # Modules live for ever, so looking for garbage while they load is wasted.
     click.get_current_context().call_on_close(gc.enable)
     from triage.controller.policy_files import PolicyFiles, log_problems

@@ -1,7 +1,7 @@
 """What the controller remembers of each key from one reconcile to the next. No other module changes it."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -35,6 +35,7 @@ class KeyState:
     counted: tuple[str, ...] = ()  # the episodes that the metrics know of
     stuck: Stuck | None = None
     sightings: tuple[Sighting, ...] = ()
+    withheld: tuple[Sighting, ...] = ()  # from the breaker, since one suspect node is no outage
     handled: tuple[str, ...] = ()  # the names of the endings that have begun and the notices that have been sent
     would_end: tuple[tuple[str, str], ...] = ()  # the rule and cause of each audited ending, until it recovers
     warnings: tuple[GivenWarning, ...] = ()
@@ -109,6 +110,8 @@ class KeyStates:
         is_over = subject.finished or subject.deleting
         stuck = [plan for plan in plans if not is_over or plan.diagnosis.category is Category.STALLED]
         self._publish(state, snapshot.namespace, stuck)
+        if self._store.node_failures.observe(key, snapshot, diagnoses, now):
+            self._store.nodes.needs_judging.set()
         self._share_faults(key, state, snapshot, plans, now)
         for plan in plans:
             self._promises.learn(plan)
@@ -131,11 +134,19 @@ class KeyStates:
         for episode, since in (state.clocks or ()) if state.workload else ():
             self._store.requeued.cut_off(state.workload, episode, since, datetime.now(UTC), state.warnings)
         self._publish(state, key.partition("/")[0], [])
+        if self._store.node_failures.leave(key, datetime.now(UTC)):
+            self._store.nodes.needs_judging.set()
         for fault in state.faults:
             self._stuck.remove(fault, key, Left.GONE)
         if state.would_end and job:
             self._store.track(job.key, job, datetime.now(UTC))
             self[job.key].would_end += state.would_end
+
+    def restore_sightings(self, keys: Iterable[str]) -> None:
+        """Their node is no longer suspect. The breaker must know of them all before the first of them is planned."""
+        for state in filter(None, map(self._states.get, keys)):
+            self._gate.breaker.update((), state.withheld)
+            state.sightings, state.withheld = state.sightings + state.withheld, ()
 
     def set_held(self, key: str, reason: str, at: datetime | None = None) -> None:
         """What proved the fault until `at` will prove nothing once the hold is lifted."""
@@ -207,6 +218,7 @@ class KeyStates:
         resources = pod.spec.requests() if pod and pod.spec.node_name and not pod.finished else {}
         stuck = Stuck(namespace, causes, tuple(resources.items())) if causes else None
         seen = sightings(namespace, plans)
+        state.withheld = sightings(namespace, plans, on_suspect_node=True) if self._store.suspects else ()
         self._metrics.update_stuck(state.stuck, stuck)
         self._gate.breaker.update(state.sightings, seen)
         state.stuck, state.sightings = _shared(stuck), _shared(seen)

@@ -14,39 +14,54 @@ from triage.workloads import CompactNode, NodeIndex, WatchedNodes, compact_node
 
 
 class NodeStore:
-    """A change of a node's Ready status wakes its pods at once. Other changes count from the next `publish`."""
+    """A change of a node's Ready status or taints wakes its pods at once. Others count from the next `publish`."""
 
     def __init__(self, wake: Callable[[str], None]) -> None:
         self.is_current: Callable[[], bool] = lambda: False  # whoever watches the nodes sets this
         self.needs_publishing = asyncio.Event()
+        self.needs_judging = asyncio.Event()  # which nodes are suspect may have changed
+        self.needs_quarantine_check = asyncio.Event()
         self.names: dict[str, str] = {}  # by key
         self._wake = wake
-        self._nodes: dict[str, CompactNode] = {}  # by name
+        self.by_name: dict[str, CompactNode] = {}
         self._index, self._has_changed = NodeIndex(()), False
         self._pods_on: dict[str, set[str]] = defaultdict(set)  # by the node's name
         self._unplaced: dict[str, tuple[Needs, datetime]] = {}  # by key, with when the pod was created
         self._planned_without: set[str] = set()  # the pods that were planned while the watch was not current
 
+    def pods_on(self, name: str) -> list[str]:
+        """The keys of those that are tracked."""
+        return sorted(self._pods_on.get(name, ()))
+
+    def wake_pods_on(self, name: str) -> None:
+        for key in self.pods_on(name):
+            self._wake(key)
+
     def view_for(self, key: str) -> WatchedNodes | None:
         """None while the watch is not current. The pod is then woken once it is."""
         if self.is_current():
-            return WatchedNodes(self._nodes, self._index)
+            return WatchedNodes(self.by_name, self._index)
         self._planned_without.add(key)
         self.needs_publishing.set()
         return None
 
     def put(self, node: Node, watched: bool) -> None:
-        before, after = self._nodes.get(node.metadata.name), compact_node(node)
+        before, after = self.by_name.get(node.metadata.name), compact_node(node)
         if before == after and node.key in self.names:
             return
-        self.names[node.key], self._nodes[after.name] = after.name, after
-        self._note_change(after.name, wakes_pods=before is None or _readiness(before) != _readiness(after))
+        self.names[node.key], self.by_name[after.name] = after.name, after
+        self._note_change(after.name, wakes_pods=before is None or _bearing_on_pods(before) != _bearing_on_pods(after))
+        if before is None:
+            self.needs_judging.set()
+        if after.quarantine or (before and before.quarantine):
+            self.needs_quarantine_check.set()
 
     def delete(self, key: str) -> None:
         # A list can bring a new node of the same name before it shows that the old one is gone.
         if (name := self.names.pop(key, None)) and name not in self.names.values():
-            del self._nodes[name]
+            del self.by_name[name]
             self._note_change(name, wakes_pods=True)
+            self.needs_judging.set()
 
     def track(self, key: str, pod: Pod) -> None:
         if pod.spec.node_name:
@@ -71,7 +86,7 @@ class NodeStore:
         for key in sorted(waiting):
             self._wake(key)
         if self._has_changed:
-            before, self._index, self._has_changed = self._index, NodeIndex(self._nodes.values()), False
+            before, self._index, self._has_changed = self._index, NodeIndex(self.by_name.values()), False
             await self._wake_if_fit_differs(before, self._index)
 
     async def _wake_if_fit_differs(self, before: NodeIndex, after: NodeIndex) -> None:
@@ -87,8 +102,8 @@ class NodeStore:
     def _note_change(self, name: str, *, wakes_pods: bool) -> None:
         self._has_changed = True
         self.needs_publishing.set()
-        for key in sorted(self._pods_on.get(name, ())) if wakes_pods else ():
-            self._wake(key)
+        if wakes_pods:
+            self.wake_pods_on(name)
 
 
 @lru_cache(maxsize=256)
@@ -96,5 +111,5 @@ def _first_of(needs: Needs) -> Needs:
     return needs
 
 
-def _readiness(node: CompactNode) -> tuple[object, ...]:
-    return node.ready, node.ready_changed
+def _bearing_on_pods(node: CompactNode) -> tuple[object, ...]:
+    return node.ready, node.ready_changed, node.taints, node.cordoned

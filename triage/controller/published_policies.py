@@ -79,7 +79,7 @@ class PublishedPolicies:
             self._queue.add(namespace)
 
     def wake(self, namespace: str | None) -> None:
-        """The namespace's policies have changed. None means the cluster's, the files or the leader."""
+        """The namespace's policies or suspect nodes have changed. None means the cluster's, the files or the leader."""
         for name in self._faulty if namespace is None else self._faulty.keys() & {namespace}:
             if not self._leading():  # another replica may write something else before this one leads again
                 self._faulty[name].settled = None
@@ -96,6 +96,7 @@ class PublishedPolicies:
     def _renew(self) -> None:
         """A fault that stays the same is not reconciled again, so the store must show where there may still be one."""
         tracked = {key.partition("/")[0] for key in self._store.tracked}
+        tracked.update(*(each.namespaces for each in self._store.suspects.values()))  # they must hear when that ends
         self._faulty = {name: _Faulty(each.namespace) for name, each in self._faulty.items() if name in tracked}
         self._earlier_troubles, self._troubles = self._troubles, set()
         self.wake(None)
@@ -115,7 +116,8 @@ class PublishedPolicies:
         """Return when to try again. What the cluster refuses is tried again only at a change or a renewal."""
         labels = faulty.namespace.metadata.labels if faulty.namespace else None
         scope = self._library.scope(namespace, labels)
-        spec = scope_spec(scope, self._settings, protected=namespace in self._protected)
+        suspicions = self._store.suspicions_in(namespace)
+        spec = scope_spec(scope, self._settings, suspicions, protected=namespace in self._protected)
         if hash(spec) == faulty.settled or (faulty.namespace and faulty.namespace.deleting):
             return None
         faulty.settled = None  # a write may be carried out although it fails

@@ -22,6 +22,8 @@ from triage.controller.due_warnings import DueWarnings
 from triage.controller.key_states import KeyStates
 from triage.controller.known_obstacles import KnownObstacles
 from triage.controller.last_look import LastLook
+from triage.controller.node_quarantine import NodeQuarantine
+from triage.controller.node_suspicion import NodeSuspicion
 from triage.controller.obstacle_checks import ObstacleChecks
 from triage.controller.policy_check import PolicyCheck
 from triage.controller.policy_files import PolicyFiles
@@ -136,6 +138,8 @@ class Service:
         notifier = telling.notifier
         obstacles = KnownObstacles(self._queue.add)
         self._states = KeyStates(store, gate, metrics, telling.stuck_pods, telling.promises, obstacles, started)
+        self._suspicion = NodeSuspicion(store, self._states, self._published.wake, telling.tell_of_nodes)
+        self._quarantine = NodeQuarantine(store, gate, settings, self._cluster_pause)
         last_look = LastLook(store, reader, PolicyCheck(client, self._policies, self._library, settings))
         executor = Executor(gate, reader, notifier, telling.telemetry, self._scope_of, settings.diagnosis_options)
         locks = WorkloadLocks(self._queue.add)
@@ -164,17 +168,23 @@ class Service:
         known = self._store.namespaces.get(namespace)
         return self._library.scope(namespace, known.metadata.labels if known else None)
 
+    def _cluster_pause(self) -> str:
+        return next((f"policy {each.name} is paused" for each in self._library.policies(None) if each.paused), "")
+
     async def _run_until(self, stop: asyncio.Event) -> None:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(vital(self._policies.run))]
 
             def on_synced() -> None:
-                # The breaker must know of everything that is stuck before the first ending is considered.
+                # The breaker and the suspect nodes must be complete before the first ending is considered.
                 self._reconciler.observe_all()
+                self._suspicion.update()
                 self._telling.on_leadership()
                 tasks.append(group.create_task(vital(self._telling.run)))
                 tasks.append(group.create_task(self._workers.run()))
                 tasks.append(group.create_task(vital(self._published.run)))
+                tasks.append(group.create_task(vital(self._suspicion.run)))
+                tasks.append(group.create_task(vital(self._quarantine.run)))
                 if self._election:  # a replica that cannot see the cluster must not keep the lease from one that can
                     tasks.append(group.create_task(vital(partial(self._election.run, self._on_leadership))))
                 log.info("watching", namespaces=list(self._settings.namespaces) or "all")
@@ -196,6 +206,8 @@ class Service:
     def _on_leadership(self) -> None:
         self._metrics.set_leading(self._leading())
         self._telling.on_leadership()
+        self._store.nodes.needs_judging.set()
+        self._store.nodes.needs_quarantine_check.set()
         self._wake_all()
 
     def _forget_namespace(self, name: str) -> None:
@@ -219,6 +231,7 @@ class Service:
             held=self._states.held,
             open_breakers=self._gate.breaker.open_causes(datetime.now(UTC)),
             unfinished=self._states.unfinished,
+            suspect_nodes={node: each.suspicion.cause for node, each in self._suspicion.confirmed.items()},
         )
 
     def _policy_validity(self) -> Iterator[tuple[str, str, bool]]:

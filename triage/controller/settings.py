@@ -7,6 +7,7 @@ from pathlib import Path
 from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.notices.outside.options import NoticeOptions
 from triage.plan.breaker import DEFAULT_SPREAD, DEFAULT_WINDOW
+from triage.plan.quarantine import DEFAULT_DURATION, DEFAULT_MAX_PERCENT
 from triage.policy.model import Action
 from triage.workloads import NO_KINDS, WorkloadKinds
 
@@ -29,6 +30,10 @@ class Settings:
 
     record_retention: timedelta = timedelta(days=14)  # two of the weeks that a report covers by default
     notice_options: NoticeOptions = field(default_factory=NoticeOptions)
+
+    quarantine_nodes: bool = False
+    quarantine_duration: timedelta = DEFAULT_DURATION
+    quarantine_max_percent: int = DEFAULT_MAX_PERCENT
 
     leader_elect: bool = False
     lease_name: str = "pod-triage"

@@ -17,7 +17,10 @@ from triage.diagnosis.inference import evidence_in_update
 from triage.diagnosis.stalls.terminating import may_outlast_deletion
 from triage.objects import EPOCH, CronJob, Event, Job, Object, Pod
 from triage.objects.evidence import Evidence, Slot, Topic, evidence_in, keep_latest
+from triage.objects.node import Suspicion
 from triage.plan import failed_pod_expiry, job_needs_attention, looks_healthy, verified_verdict
+from triage.plan.node_failures import NodeFailures
+from triage.plan.suspect_nodes import Suspect
 from triage.recent import Recent
 from triage.workloads import (
     NO_KINDS,
@@ -82,6 +85,9 @@ class Store:
         self._kinds, self._started = kinds, StartedPods(self._wake_pods)
         self.requeued = RequeuedEpisodes()
         self.nodes = NodeStore(wake)
+        self.node_failures = NodeFailures()
+        self.suspects: Mapping[str, Suspect] = {}  # by the node's name
+        self._suspicions: Mapping[str, Suspicion] = {}
         self.found: Recent[LookUp, Found] = Recent(8192)  # the latest answer about each claim that was looked up
         self._namespaced = namespaced
         self._wake, self._wake_slowly = wake, wake_slowly
@@ -89,6 +95,7 @@ class Store:
     def new_inventory(self) -> Inventory:
         inventory = Inventory(self._kinds)
         inventory.is_from_watches, inventory.found_earlier = True, self.found
+        inventory.suspect_nodes = self._suspicions
         for read in (READ_OF_NODES, READ_OF_STORAGE_CLASSES) if self._namespaced else ():
             inventory.mark(read, "nothing cluster-wide is read with --namespaced")
         return inventory
@@ -114,6 +121,15 @@ class Store:
         if namespace in self.namespaces:
             inventory.add(self.namespaces[namespace], "Namespace")
         return inventory
+
+    def set_suspects(self, suspects: Mapping[str, Suspect]) -> None:
+        if suspects or self.suspects:
+            self.nodes.needs_quarantine_check.set()
+        self.suspects, self._suspicions = suspects, {node: each.suspicion for node, each in suspects.items()}
+
+    def suspicions_in(self, namespace: str) -> list[Suspicion]:
+        """Those of the nodes on which the namespace's pods have failed."""
+        return [each.suspicion for _, each in sorted(self.suspects.items()) if namespace in each.namespaces]
 
     def job_clocks(self, job: Job | None) -> tuple[Mapping[str, JobClock], datetime]:
         """When the first of the Job's pods failed in each way, and when the Job was last seen suspended or resumed."""

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 from triage.controller.queue import WorkQueue
@@ -15,6 +17,13 @@ async def vital(run: Callable[[], Awaitable[None]]) -> None:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         raise RuntimeError("a task was cancelled by something that it waited for") from error
+
+
+async def wait_until(event: asyncio.Event, deadline: datetime | None) -> None:
+    """Return once the event is set or the deadline has passed. It waits a little more, since timers are rounded."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout((deadline - datetime.now(UTC)).total_seconds() + 0.01 if deadline else None):
+            await event.wait()
 
 
 async def work_through(queue: WorkQueue, work: Callable[[str], Awaitable[None]]) -> None:

@@ -1,6 +1,7 @@
 """Puts together all that tells of workloads, from the Event to the record and the message, and runs its tasks."""
 
 import asyncio
+from collections.abc import Mapping
 from functools import partial
 
 from triage.actions.gate import Gate
@@ -17,11 +18,13 @@ from triage.kube.reader import Reader
 from triage.notices.episodes import Episodes
 from triage.notices.event_sink import EventSink
 from triage.notices.messenger import Messenger
+from triage.notices.node_events import NodeEvents
 from triage.notices.notifier import Notifier
 from triage.notices.outside.destinations import Destinations
 from triage.notices.records.requests import RecordRequests
 from triage.notices.stuck_pods import StuckPods
 from triage.notices.telemetry_sink import TelemetrySink
+from triage.plan.suspect_nodes import Suspect
 from triage.telemetry.metrics import Metrics
 
 
@@ -38,12 +41,19 @@ class Telling:
         self.missed_endings = MissedEndings(reader, self.notifier, lambda: gate.leading() and not settings.dry_run)
         recoveries = Recoveries(gate, self.promises, events, messenger)
         self._follow_ups = FollowUps(faults, self.episodes, store, gate, self.notifier, messenger, recoveries)
+        self._gate, self._node_events = gate, NodeEvents(client, guard)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             record = partial(self._recorder.run, self.episodes.adopt)
             for run in (self._destinations.run, self._follow_ups.run, self.missed_endings.run, record):
                 tasks.create_task(vital(run))
+            tasks.create_task(vital(self._node_events.run))
+
+    def tell_of_nodes(self, confirmed: Mapping[str, Suspect]) -> None:
+        suspects = confirmed if self._gate.leading() and not self._gate.dry_run else {}
+        self._node_events.put(suspects)
+        self.episodes.set_suspicions({node: each.suspicion for node, each in suspects.items()})
 
     async def flush(self) -> None:
         self._messenger.release()
@@ -52,6 +62,7 @@ class Telling:
 
     def on_leadership(self) -> None:
         self._recorder.on_leadership()
+        self._node_events.on_leadership()
         self.episodes.follow_up_all()
         self.missed_endings.wake()
 

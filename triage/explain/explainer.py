@@ -13,6 +13,7 @@ from triage.explain.in_force import Flags, Published
 from triage.explain.ownership import ownership_in
 from triage.explain.policies import library_of, without_label_selectors
 from triage.explain.refused_replicas import refusal_entries
+from triage.explain.suspect_nodes import suspect_nodes
 from triage.explain.targets import Member, Named, Selection
 from triage.objects import CronJob, Job, Object, Pod
 from triage.objects.owner import Owner, Replicated
@@ -152,4 +153,5 @@ class Explainer:
 
 def explainer_for(contents: Contents, scopes: Mapping[str, ControllerScope], flags: Flags) -> Explainer:
     library, options = library_of(flags.files, contents), DEFAULT_OPTIONS._replace(**flags.options)
+    contents.suspect_nodes = suspect_nodes(contents, scopes, flags.now or datetime.now(UTC))
     return Explainer(contents, library, flags.now or datetime.now(UTC), options, Published(scopes, flags, contents))

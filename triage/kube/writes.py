@@ -1,4 +1,4 @@
-"""Every write that we make to a workload. Only the gate may import this.
+"""Every write that we make to a workload or a node. Only the gate may import this.
 
 Each names the UID and resourceVersion that was read, and raises ChangedError if the object is no longer that.
 """
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from triage.kube.client import Client
 from triage.kube.errors import ApiError, ChangedError
-from triage.kube.resources import resource_of
+from triage.kube.resources import NODES, resource_of
 from triage.objects import Condition, Job, Object, Pod
 
 T = TypeVar("T", bound=Object)
@@ -43,6 +43,21 @@ class Writer:
     async def delete(self, pod: T, *, force: bool = False) -> T:
         options: dict[str, object] = {"preconditions": _identity(pod)} | ({"gracePeriodSeconds": 0} if force else {})
         return await self._client.request(type(pod), "DELETE", _path(pod), body=options, guard=self._guard)
+
+    async def set_taints(
+        self, node: Mapping[str, Any], taints: Sequence[object], annotations: Mapping[str, str]
+    ) -> None:
+        """A patch replaces the whole list, so only the resourceVersion keeps another writer's taint from being lost."""
+        metadata = {key: node["metadata"][key] for key in ("uid", "resourceVersion")} | {"annotations": annotations}
+        await self._client.request(
+            Object,
+            "PATCH",
+            NODES.path(name=node["metadata"]["name"]),
+            body={"metadata": metadata, "spec": {"taints": taints or None}},
+            content_type="application/merge-patch+json",
+            guard=self._guard,
+            optional=True,
+        )
 
     async def _patch(
         self, obj: T, subresource: str | None, body: dict[str, Any], annotations: Mapping[str, str | None]

@@ -1,16 +1,22 @@
 """Gathers the notices about one fault of one workload into an episode, which is recorded and told of once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+
+from msgspec.structs import replace
 
 from triage.notices.messenger import Messenger
 from triage.notices.notice import Notice, Result
 from triage.notices.records.episode import Episode
-from triage.notices.records.specs import continues, is_recorded, is_settled, merged, spec_of, with_notices_of
+from triage.notices.records.specs import continues, is_recorded, is_settled, merged, spec_of, strongest, with_notices_of
 from triage.notices.stuck_pods import REPLACED_WITHIN, Left, Share, StuckPods, fault_key
 from triage.objects import EPOCH
+from triage.objects.node import Suspicion
 from triage.objects.record import Record, RecordOutcome, RecordState
 from triage.plan import Verdict
+from triage.plan.node_failures import WINDOW
+from triage.plan.node_faults import can_be_nodes_fault
+from triage.plan.suspect_nodes import CONFIRMED_AFTER
 from triage.policy.model import Action
 from triage.recent import Recent
 
@@ -38,6 +44,8 @@ class Episodes:
         self._latest: dict[str, Episode] = {}  # by fault
         self._endings: Recent[tuple[str, datetime], str] = Recent(1024)  # the workload of each gang's ending
         self._ended_at: Recent[str, datetime] = Recent(8192)  # by workload
+        self._suspicions: Mapping[str, Suspicion] = {}  # by node
+        self._forgotten: Recent[Episode, None] = Recent(512)  # the latest whose node may yet turn out to be suspect
         stuck.on_change = self._on_change
 
     def get(self, fault: str) -> Episode | None:
@@ -77,6 +85,7 @@ class Episodes:
                 episode.close(RecordState.OVER, now)
         if not (verdict.action.interrupts and notice.result in _OF_ONE_VERDICT):
             episode.notice_names = (*episode.notice_names[1 - _MOST_NAMES :], notice.name)
+        self._note_suspicion(episode, now)
         self._save(episode, True)
         self._follow_up(fault)
         if not (repeated or (before and before.has_told(told)) or notice.hold in _ROUTINE_HOLDS):
@@ -102,9 +111,20 @@ class Episodes:
                 episode.take_stock(self._stuck.shares(found.fault), now)
         else:
             return
+        self._note_suspicion(episode, now)
         if not episode.is_saved:
             self._save(episode, False)
         self._follow_up(found.fault)
+
+    def set_suspicions(self, suspicions: Mapping[str, Suspicion]) -> None:
+        """The first pods to fail on a node are recorded before it is suspect, and may be running elsewhere by then."""
+        if suspicions == self._suspicions:
+            return
+        self._suspicions, now = suspicions, datetime.now(UTC)
+        for episode in (*self._forgotten, *self._latest.values()):
+            is_first = episode.spec.suspicion is None
+            if self._note_suspicion(episode, now):
+                self._save(episode, is_first)
 
     def close(self, episode: Episode, state: RecordState) -> None:
         episode.close(state, datetime.now(UTC))
@@ -118,6 +138,8 @@ class Episodes:
         if episode.spec.outcome == RecordOutcome.SUSPENDED and now < episode.spec.time + REPLACED_WITHIN:
             return now + REPLACED_WITHIN  # it may yet be told that its pods do not stop
         del self._latest[episode.fault]
+        if _may_be_nodes_fault(episode):
+            self._forgotten[episode] = None
         return None
 
     def has_pods(self, episode: Episode) -> bool:
@@ -134,6 +156,15 @@ class Episodes:
     def follow_up_all(self) -> None:
         for fault in self._latest:
             self._follow_up(fault)
+
+    def _note_suspicion(self, episode: Episode, now: datetime) -> bool:
+        """Return whether the episode has changed. One that is long over had no part in the suspicion."""
+        spec = episode.spec
+        if not _may_be_nodes_fault(episode) or now - (spec.until or now) > WINDOW + CONFIRMED_AFTER:
+            return False
+        if (suspicion := strongest((spec.suspicion, *map(self._suspicions.get, spec.nodes)))) != spec.suspicion:
+            episode.spec = replace(spec, suspicion=suspicion)
+        return episode.spec is not spec
 
     def _continued(self, fault: str, verdict: Verdict) -> Episode | None:
         episode = self._latest.get(fault)
@@ -158,3 +189,8 @@ class Episodes:
             self._save(episode, False)
         if fault not in self._stuck:
             self._follow_up(fault)
+
+
+def _may_be_nodes_fault(episode: Episode) -> bool:
+    spec = episode.spec
+    return bool(spec.nodes) and can_be_nodes_fault(spec.category, spec.cause, spec.reason)

@@ -45,22 +45,38 @@ class EventSink:
 
     async def create(self, namespace: str, name: str, owner: OwnerReference, result: Result, message: str) -> bool:
         """Return False if the Event is already there."""
-        now = datetime.now(UTC).replace(microsecond=0)
         about = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name, "uid": owner.uid}
-        event = {
-            "metadata": {"name": name},
-            "involvedObject": about | {"namespace": namespace},
-            "type": "Normal" if result in (Result.ALSO_ENDED, Result.RECOVERED) else "Warning",
-            "reason": _REASONS[result],
-            "message": message,
-            "count": 1,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "source": {"component": "pod-triage"},
-            "reportingComponent": "pod-triage",
-        }
-        try:
-            await self._client.request(msgspec.Raw, "POST", EVENTS.path(namespace), body=event, guard=self._guard)
-        except ChangedError:
-            return False
-        return True
+        about["namespace"] = namespace
+        type_ = "Normal" if result in (Result.ALSO_ENDED, Result.RECOVERED) else "Warning"
+        return await post_event(self._client, self._guard, namespace, name, about, type_, _REASONS[result], message)
+
+
+async def post_event(
+    client: Client,
+    guard: Callable[[], None],
+    namespace: str,
+    name: str,
+    about: dict[str, str],
+    type_: str,
+    reason: str,
+    message: str,
+) -> bool:
+    """Return False if the Event is already there."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    event = {
+        "metadata": {"name": name},
+        "involvedObject": about,
+        "type": type_,
+        "reason": reason,
+        "message": message,
+        "count": 1,
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "source": {"component": "pod-triage"},
+        "reportingComponent": "pod-triage",
+    }
+    try:
+        await client.request(msgspec.Raw, "POST", EVENTS.path(namespace), body=event, guard=guard)
+    except ChangedError:
+        return False
+    return True

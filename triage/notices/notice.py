@@ -10,6 +10,8 @@ from triage.diagnosis.episodes import GivenWarning
 from triage.diagnosis.messages.excerpts import excerpt
 from triage.notices.stuck_pods import fault_key
 from triage.plan import Hold, Outcome, Plan, RuleMatch, Verdict, verdict_for
+from triage.plan.node_faults import can_be_nodes_fault
+from triage.plan.node_holds import NODE_HOLD
 from triage.policy.model import Action
 from triage.text import sentence
 from triage.workloads import Gang, Snapshot, is_followed
@@ -58,11 +60,22 @@ class Notice:
         return fault_key(self.workload, self.verdict.cause if self.verdict else "")
 
     @property
+    def node_note(self) -> str:
+        """That the pod's node is suspect, unless the note says so. An ending's Event holds only its verdict."""
+        verdict = self.verdict
+        if not (verdict and verdict.node) or self.hold == NODE_HOLD or self.result in (Result.ENDED, Result.ALSO_ENDED):
+            return ""
+        suspicion = self.snapshot.inventory.suspect_nodes.get(verdict.node)
+        if not (suspicion and can_be_nodes_fault(verdict.category, verdict.cause, verdict.reason)):
+            return ""
+        return f"Node {suspicion.node} is suspect: {suspicion.others_failed}."
+
+    @property
     def message(self) -> str:
         if self.verdict is None:
             return self.note
         resume = f"Once the fault is mended, resume it with `{self.resume}`." if self.resume else ""
-        return " ".join(filter(None, (sentence(excerpt(self.note)), resume, self.verdict.message)))
+        return " ".join(filter(None, (sentence(excerpt(self.note)), self.node_note, resume, self.verdict.message)))
 
 
 def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: bool) -> Notice | None:
@@ -89,11 +102,11 @@ def notice_of_plan(plan: Plan, hold: Hold | None, now: datetime, *, dry_run: boo
         workload += "" if ending.key == workload else f"/{plan.diagnosis.fix}"
     else:
         return None
-    name = notice_name(
-        workload, rule.id, plan.diagnosis.cause, *((rule.mode, rule.action) if would_end else (result, note))
-    )
-    result = Result.DRY_RUN if dry_run and result is Result.REPORTED else result
     reason = hold.reason if hold and result is Result.HELD else ""
+    # The note about a suspect node has a count, and each further failure there is no news.
+    said = (rule.mode, rule.action) if would_end else (result, f"{rule.mode}/{reason}" if reason == NODE_HOLD else note)
+    name = notice_name(workload, rule.id, plan.diagnosis.cause, *said)
+    result = Result.DRY_RUN if dry_run and result is Result.REPORTED else result
     return _of_rule(name, result, plan, match, note, now, would_end=would_end, hold=reason)
 
 

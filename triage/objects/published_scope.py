@@ -6,6 +6,7 @@ An `explain` of one release reads what a controller of another wrote: add fields
 from typing import ClassVar
 
 from triage.objects.meta import EPOCH, Object, Time, Wire
+from triage.objects.node import Suspicion
 
 
 class ScopeSpec(Wire, frozen=True, omit_defaults=False):
@@ -25,6 +26,8 @@ class ScopeSpec(Wire, frozen=True, omit_defaults=False):
     workload_kinds: tuple[str, ...] = ()  # each as YAML
     stalled_after_seconds: float = 600
     fixed_nodes: bool = False
+
+    suspect_nodes: tuple[Suspicion, ...] = ()  # those on which the namespace's pods have failed
 
 
 class PublishedScope(Object, frozen=True):

@@ -11,6 +11,7 @@ from typing import ClassVar
 from msgspec import field
 
 from triage.objects.meta import EPOCH, Object, OwnerReference, Time, Wire
+from triage.objects.node import Suspicion
 
 
 class RecordOutcome(StrEnum):
@@ -94,6 +95,7 @@ class RecordSpec(Wire, frozen=True):
     until: Time | None = None  # when the fault was last there, and None while it still is
     pods: int = 0  # the most that had the fault at one time
     nodes: tuple[str, ...] = ()
+    suspicion: Suspicion | None = None  # if one of those nodes was suspect, and the fault can be that node's
     held: dict[str, float] = field(default_factory=dict)  # the most that they requested on nodes at one time
     held_seconds: dict[str, float] = field(default_factory=dict)  # what they held until `counted_at`, times seconds
     counted_at: Time | None = None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from triage.diagnosis.causes import CAUSES, Category
 from triage.diagnosis.model import Diagnosis
 from triage.plan.model import Outcome, Plan
+from triage.plan.node_faults import suspicion_behind
 
 # By default a cause is an outage once it has appeared in this many namespaces within this time.
 DEFAULT_SPREAD, DEFAULT_WINDOW = 5, timedelta(minutes=10)
@@ -30,11 +31,12 @@ def onset(diagnosis: Diagnosis) -> int:
     return int(min(diagnosis.began, diagnosis.since).timestamp())
 
 
-def sightings(namespace: str, plans: Iterable[Plan]) -> tuple[Sighting, ...]:
+def sightings(namespace: str, plans: Iterable[Plan], *, on_suspect_node: bool = False) -> tuple[Sighting, ...]:
     """The faults of one pod or Job that could be part of an outage.
 
     No outage makes a name invalid, chooses a program's exit code or keeps a helper running, and a fault that is skipped
     is expected. Pods wait or stall in many namespaces on any busy day, so those count only if a rule would end them.
+    One suspect node is no outage either, so the faults that are laid to it come only with `on_suspect_node`.
     """
     return tuple(
         Sighting(each.cause, namespace, onset(each), plan.enforces and plan.ending is not None)
@@ -42,6 +44,7 @@ def sightings(namespace: str, plans: Iterable[Plan]) -> tuple[Sighting, ...]:
         if plan.decides and plan.outcome is not Outcome.SKIP
         if (each := plan.diagnosis).cause not in _NEVER_AN_OUTAGE and each.category is not Category.CONTAINER
         if plan.enforces or each.category not in (Category.WAITING, Category.STALLED)
+        if (suspicion_behind(plan.snapshot, each) is not None) is on_suspect_node
     )
 
 

@@ -33,7 +33,7 @@ class Wait(Struct, frozen=True):
 class Hold(Struct, frozen=True):
     """Why an ending may not begin for now."""
 
-    reason: str  # access or policy from the plan; stale, breaker or budget from the gate; or unproven
+    reason: str  # access, policy or node from the plan; stale, breaker or budget from the gate; or unproven
     why: str
     seconds: float  # until it is worth asking again
 

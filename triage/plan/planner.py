@@ -18,6 +18,7 @@ from triage.plan.interruptions import is_being_interrupted
 from triage.plan.joint_endings import with_first_ending
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
 from triage.plan.narrowing import ending_for
+from triage.plan.node_holds import with_node_hold
 from triage.plan.operator_endings import after_operator_lag, unreadable_job_hold
 from triage.plan.proof import read_of_events, with_listed_nodes, with_proof
 from triage.plan.protections import access_hold
@@ -144,7 +145,8 @@ class _Planner(Struct, frozen=True):
         if not ending.effect.interrupts:
             plan = with_replacement_limit(with_first_ending(plan, self.clocks, self.now))
         paused = scope.holds(mandatory=match.mandatory)
-        return replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
+        plan = replace(plan, hold=Hold("policy", paused, 300)) if paused and match.enforced and not plan.hold else plan
+        return with_node_hold(plan)
 
     def _would_end_less(self, other: RuleMatch, match: RuleMatch, ending: Ending) -> bool:
         """Whether the other rule, in place of this one, would end less, or later, or nothing."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from triage.objects.evidence import LONGEST_MESSAGE
 from triage.objects.meta import EPOCH
+from triage.objects.node import Suspicion
 from triage.objects.quantity import gpus_in
 from triage.objects.record import Record, RecordOutcome, RecordSpec, RecordState, Told
 from triage.text import printable
@@ -17,7 +18,7 @@ DAY = timedelta(days=1)
 _LARGEST = 2.0**63  # No sum of amounts up to this is infinite.
 _LONGEST_NAME = 600  # A rule is written as two names, and each can have 253 characters.
 _NAMES = ("workload", "outcome", "rule", "action", "category", "cause", "reason", "pod", "container", "state")
-_MESSAGES = ("hint", "note", "evidence", "fix")
+_MESSAGES = ("hint", "note", "evidence", "fix", "resume")
 
 
 class Period(NamedTuple):
@@ -42,6 +43,11 @@ class Episode(NamedTuple):
     @property
     def has_recovered(self) -> bool:
         return self.spec.state == RecordState.RECOVERED
+
+    @property
+    def was_saved(self) -> bool:
+        """Whether it recovered after a retry, and so not by itself."""
+        return self.has_recovered and self.spec.outcome == RecordOutcome.RETRIED
 
     @property
     def recovered_after(self) -> timedelta | None:
@@ -108,11 +114,16 @@ def _cleaned(spec: RecordSpec, since: datetime) -> RecordSpec:
         since=since,
         labels={_name(key): _name(value) for key, value in spec.labels.items()},
         nodes=tuple(map(_name, spec.nodes)),
+        suspicion=spec.suspicion and _cleaned_suspicion(spec.suspicion),
         **{field: _amounts(getattr(spec, field)) for field in ("held", "held_seconds", "holding")},
         notices=tuple(
             Told(each.time, _name(each.result), _name(each.rule), _message(each.note)) for each in spec.notices
         ),
     )
+
+
+def _cleaned_suspicion(suspicion: Suspicion) -> Suspicion:
+    return Suspicion(_name(suspicion.node), _name(suspicion.cause), min(max(0, suspicion.workloads), int(_LARGEST) - 1))
 
 
 def _amounts(amounts: dict[str, float]) -> dict[str, float]:

@@ -13,6 +13,8 @@ from triage.text import printable
 
 _DEFAULT_RETENTION = timedelta(days=14)
 _MOST_NOTES = 5
+WOULD_INTERRUPT = (RecordOutcome.WOULD_RETRY, RecordOutcome.WOULD_SUSPEND)
+_LISTED_APART = (RecordOutcome.WOULD_END, RecordOutcome.RETRIED, *WOULD_INTERRUPT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,26 @@ class Report:
         return sorted(wrong, key=lambda each: each.recovered_after or timedelta(0), reverse=True)
 
     @property
+    def needless_interruptions(self) -> list[Episode]:
+        """Those that Enforce would have retried or suspended although they went on to recover."""
+        return [each for each in self.episodes if each.has_recovered and each.spec.outcome in WOULD_INTERRUPT]
+
+    @property
+    def saved(self) -> list[Episode]:
+        return [each for each in self.episodes if each.was_saved]
+
+    @property
+    def by_suspect_node(self) -> dict[str, list[Episode]]:
+        """The node with the most episodes comes first."""
+        nodes: dict[str, list[Episode]] = {}
+        for each in self.episodes:
+            if each.spec.suspicion:
+                nodes.setdefault(each.spec.suspicion.node, []).append(each)
+        return dict(sorted(nodes.items(), key=lambda item: (-len(item[1]), item[0])))
+
+    @property
     def other_recoveries(self) -> list[Episode]:
-        return [each for each in self.episodes if each.has_recovered and each.spec.outcome != RecordOutcome.WOULD_END]
+        return [each for each in self.episodes if each.has_recovered and each.spec.outcome not in _LISTED_APART]
 
     @property
     def still_stuck(self) -> list[Episode]:
@@ -45,7 +65,7 @@ class Report:
 
     @property
     def others(self) -> list[Episode]:
-        """Those that are in none of the three other lists."""
+        """Those that are in no other list of workloads."""
         return [each for each in self.episodes if not (each.is_stuck or each.has_recovered)]
 
 

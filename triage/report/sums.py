@@ -14,7 +14,7 @@ class Sums:
     left_out: int = 0  # how many of them have no record of their own
     outcomes: Counter[str] = field(default_factory=Counter)
     states: Counter[str] = field(default_factory=Counter)  # Of those left out, only the recovered have a known state.
-    would_end_recovered: int = 0  # those that Enforce would have got wrong
+    recoveries: Counter[str] = field(default_factory=Counter)  # by outcome
     stuck_gpus: float = 0.0
     gpu_seconds: float = 0.0
     cpu_seconds: float = 0.0
@@ -25,7 +25,17 @@ class Sums:
 
     @property
     def recovered(self) -> int:
-        return self.states[RecordState.RECOVERED]
+        """Those that did so by themselves."""
+        return self.states[RecordState.RECOVERED] - self.saved
+
+    @property
+    def saved(self) -> int:
+        return self.recoveries[RecordOutcome.RETRIED]
+
+    @property
+    def would_end_recovered(self) -> int:
+        """Those that Enforce would have ended wrongly."""
+        return self.recoveries[RecordOutcome.WOULD_END]
 
     def add(self, part: Episode | Unnamed) -> None:
         if isinstance(part, Episode):
@@ -38,7 +48,7 @@ class Sums:
             self.left_out += episodes
         self.episodes += episodes
         self.outcomes[outcome] += episodes
-        self.would_end_recovered += recovered if outcome == RecordOutcome.WOULD_END else 0
+        self.recoveries[outcome] += recovered
         self.gpu_seconds += part.gpu_seconds
         self.cpu_seconds += part.cpu_seconds
 

@@ -1,10 +1,10 @@
-"""The metrics. No pod, Job or node name is ever a label, and only the leader reports on workloads."""
+"""The metrics. No pod or Job is ever a label, a node only if it is suspect, and only the leader reports on them."""
 
 import time
 from collections import Counter as Tally
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +15,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 MOST_SERIES_PER_NAMESPACE = 300
 # They also choose how many policies to have.
 MOST_POLICIES_PER_NAMESPACE = 50
+MOST_SUSPECT_NODES = 100
 
 _BY_CAUSE = ("namespace", "category", "cause")
 _WORKLOAD_GAUGES = {
@@ -23,6 +24,7 @@ _WORKLOAD_GAUGES = {
     "held_endings": ("Endings that are due and held back.", ("namespace", "reason")),
     "unfinished_endings": ("Endings that have begun, and whose pods are overdue to stop.", ("namespace",)),
     "breaker_open": ("1 for a cause whose endings are held as an outage.", ("cause",)),
+    "suspect_nodes": ("1 for a node on which several teams' pods cannot start.", ("node", "cause")),
     "policy_valid": ("Whether a policy file or resource is valid as it stands.", ("namespace", "source")),
 }
 
@@ -47,6 +49,7 @@ class Health:
     held: Mapping[tuple[str, str], int]  # by namespace and reason
     open_breakers: Iterable[str]
     unfinished: Mapping[str, int]  # by namespace
+    suspect_nodes: Mapping[str, str] = field(default_factory=dict)  # the cause, by node
 
 
 class Metrics:
@@ -141,6 +144,7 @@ class Metrics:
             "held_endings": health.held,
             "unfinished_endings": {(namespace,): count for namespace, count in health.unfinished.items()},
             "breaker_open": {(cause,): 1 for cause in health.open_breakers},
+            "suspect_nodes": dict.fromkeys(sorted(health.suspect_nodes.items())[:MOST_SUSPECT_NODES], 1),
             "policy_valid": _bounded(health.policies),
         }
         for name, (text, labels) in _WORKLOAD_GAUGES.items():

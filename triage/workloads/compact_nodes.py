@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar, cast
 from msgspec import Struct
 
 from triage.objects import Condition, Meta, Node
-from triage.objects.node import NodeStatus, Taint
+from triage.objects.node import SUSPECT_TAINT, NodeStatus, Quarantine, Taint
 from triage.objects.quantity import parse_quantity
 
 T = TypeVar("T", bound=Hashable)
@@ -38,6 +38,8 @@ class CompactNode(Struct, frozen=True, gc=False):
     own_values: tuple[str, ...]
     taints: tuple[Taint, ...]  # only those that keep pods away
     offers: tuple[Offer, ...]
+    cordoned: bool = False
+    quarantine: Quarantine | None = None
 
     def label(self, key: str) -> str | None:
         if key not in self.label_keys:
@@ -73,9 +75,16 @@ def compact_node(node: Node) -> CompactNode:
         keys,
         _common_values(tuple(values[:common])),
         tuple([name if value == name else value for value in values[common:]]),
-        _shared(tuple(each for each in node.spec.taints if each.effect != "PreferNoSchedule")),
+        _shared(tuple(_compact_taint(each) for each in node.spec.taints if each.effect != "PreferNoSchedule")),
         _shared(offers),
+        node.spec.unschedulable,
+        node.quarantine,
     )
+
+
+def _compact_taint(taint: Taint) -> Taint:
+    """Only the time of our own taint matters. Any other would keep nodes from sharing their taints."""
+    return taint if taint.key == SUSPECT_TAINT else Taint(taint.key, taint.value, taint.effect)
 
 
 @lru_cache(maxsize=128)

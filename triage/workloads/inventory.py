@@ -1,11 +1,12 @@
 """The objects that have been read so far, from the watches, the cluster or a dump, and what is still unread."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 from triage.objects import Event, Job, Object, OwnerReference, Pod, VolumeClaim
 from triage.objects.evidence import Evidence, LatestEvidence, Slot, evidence_in, keep_latest
+from triage.objects.node import Suspicion
 from triage.workloads.compact_nodes import CompactNode
 from triage.workloads.gangs import Gang
 from triage.workloads.kinds import type_of
@@ -61,7 +62,7 @@ class Inventory:
         self.with_others_started: set[str] = set()  # the keys for which the watches show a started pod in the role
         self.is_from_watches = False
         self.abridged: set[str] = set()  # the keys of objects that lack what the store does not keep
-        self.suspect_nodes: Container[str] = ()  # by name
+        self.suspect_nodes: Mapping[str, Suspicion] = {}  # by name
         self.watched_nodes: WatchedNodes | None = None  # only while the watch on nodes is current
         self.listed_nodes: NodeIndex | None = None  # a list of all nodes is too large to keep as objects
         self.found_earlier: Mapping[LookUp, Found] = {}  # good for a diagnosis, but no proof

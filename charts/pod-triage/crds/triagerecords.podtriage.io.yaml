@@ -184,6 +184,19 @@ spec:
                   type: array
                   items:
                     type: string
+                suspicion:
+                  description: One of those nodes that was suspect, if the fault can be that node's.
+                  type: object
+                  properties:
+                    node:
+                      description: The node's name.
+                      type: string
+                    cause:
+                      description: The commonest cause of the failures on it.
+                      type: string
+                    workloads:
+                      description: How many workloads failed on it, in all namespaces.
+                      type: integer
                 held:
                   description: The most that those pods requested on nodes at one time, in cores, bytes or devices.
                   type: object

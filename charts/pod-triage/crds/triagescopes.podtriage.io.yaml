@@ -88,3 +88,18 @@ spec:
                 fixedNodes:
                   description: The controller's --fixed-nodes.
                   type: boolean
+                suspectNodes:
+                  description: The suspect nodes on which this namespace's pods have failed.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      node:
+                        description: The node's name.
+                        type: string
+                      cause:
+                        description: The commonest cause of the failures on it.
+                        type: string
+                      workloads:
+                        description: How many workloads failed on it, in all namespaces.
+                        type: integer

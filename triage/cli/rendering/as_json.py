@@ -6,10 +6,12 @@ from functools import lru_cache
 
 import msgspec
 
+from triage.cli.rendering.suspect_nodes import node_fields
 from triage.diagnosis.messages.excerpts import excerpt
 from triage.explain.entries import ENDED, Entry
 from triage.explain.logs_command import logs_command
 from triage.explain.past_episodes import PastEpisode
+from triage.explain.suspect_nodes import suspicion_of
 from triage.explain.wording import passed_over
 from triage.objects.evidence import LONGEST_MESSAGE
 from triage.objects.times import timestamp
@@ -54,6 +56,7 @@ def _fields(entry: Entry, kubectl: str) -> dict[str, object]:
         "pod": entry.pod_name,
         "exitCode": diagnosis.exit_code,
         "canEverFit": diagnosis.can_ever_fit,
+        "suspectNode": node_fields(suspicion_of(entry)),
         "gpus": int(gpus) if gpus == int(gpus) else gpus,
         "logs": logs_command(entry, kubectl),
         "gone": _past(entry.past) if entry.past else None,

@@ -8,6 +8,7 @@ import click
 
 from triage.cli.rendering.past import earlier_rows, namesake_rows, outcome_rows
 from triage.cli.rendering.rows import row
+from triage.cli.rendering.suspect_nodes import node_rows
 from triage.cli.rendering.terminal import coloured
 from triage.diagnosis.causes import Category
 from triage.diagnosis.model import Diagnosis
@@ -107,6 +108,7 @@ def _paragraph(entry: Entry, group: Sequence[Entry], now: datetime, kubectl: str
         yield row("Since", clock(diagnosis.since, now))
     if gpus := sum(each.gpus for each in group):
         yield row("Holds", count(int(gpus), "GPU") if gpus == int(gpus) else f"{gpus:g} GPUs")
+    yield from node_rows(group)
     if diagnosis.fix or not entry.past:
         yield row("Fix", diagnosis.fix)
     if entry.hint:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 import msgspec
 
 from triage.cli.rendering.report_words import OUTCOMES
+from triage.cli.rendering.suspect_nodes import node_fields
 from triage.commands import explain_command
-from triage.objects.record import RecordState
+from triage.objects.record import RecordOutcome, RecordState
 from triage.report.episodes import Episode, Unnamed
 from triage.report.summary import Report
 from triage.report.sums import Sums
@@ -47,6 +48,9 @@ def _sums(sums: Sums) -> Fields:
         "outcomes": _counts(sums.outcomes, OUTCOMES),
         "states": _counts(sums.states, RecordState),
         "wouldEndRecovered": sums.would_end_recovered,
+        "wouldRetryRecovered": sums.recoveries[RecordOutcome.WOULD_RETRY],
+        "wouldSuspendRecovered": sums.recoveries[RecordOutcome.WOULD_SUSPEND],
+        "savedByRetry": sums.saved,
         "leftOut": sums.left_out,
         "stuckGpus": sums.stuck_gpus,
         **_hours(sums),
@@ -79,12 +83,14 @@ def _workload(episode: Episode, flags: Sequence[str]) -> Fields:
         "hint": spec.hint or None,
         "note": spec.note or None,
         "notBefore": spec.not_before and _time(spec.not_before),
+        "resume": spec.resume or None,
         "state": spec.state or None,
         "since": _time(spec.since),
         "until": spec.until and _time(spec.until),
         "recoveredAfterSeconds": None if later is None else int(later.total_seconds()),
         "pods": spec.pods,
         "nodes": spec.nodes,
+        "suspectNode": node_fields(spec.suspicion),
         "held": spec.held,
         **_hours(episode),
         "notices": [

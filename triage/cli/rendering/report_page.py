@@ -30,7 +30,11 @@ _CATEGORIES: dict[str, str] = {
 }
 _MEANINGS: dict[str, str] = {
     RecordOutcome.ENDED: "A rule stopped the workload, which frees what it held.",
+    RecordOutcome.SUSPENDED: "A rule paused the workload, which frees what it held. Its owner can resume it.",
+    RecordOutcome.RETRIED: "A rule ran the work again on another machine. It counts as saved if it then recovered.",
     RecordOutcome.WOULD_END: "A rule on trial (Audit) left it alone, but would end it if switched on (Enforce).",
+    RecordOutcome.WOULD_SUSPEND: "A rule on trial left it alone, but would pause it if switched on.",
+    RecordOutcome.WOULD_RETRY: "A rule on trial left it alone, but would run it on another machine if switched on.",
     RecordOutcome.HELD: "A rule was due to end it, but a safeguard or a pause held that back.",
     RecordOutcome.WARNED: "Its owner was told that it would be ended unless it recovered.",
     RecordOutcome.REPORTED: "Its owner was told, and nothing was ended.",
@@ -38,6 +42,10 @@ _MEANINGS: dict[str, str] = {
     RecordOutcome.WITHDRAWN: "An ending was begun and then taken back.",
     words.OTHER: "An outcome that is newer than the program that made this page.",
 }
+_SUSPECT_NODE = (
+    "A suspect node is a machine on which several teams' workloads could not start, while other machines had no such "
+    "fault. These failures are probably not their owners' doing."
+)
 _TERMS = {
     "Workload": "One job or service that somebody submitted. It counts once for each time that it was stuck or failed, "
     "under the most that happened to it.",
@@ -104,11 +112,23 @@ def _sections(report: Report) -> Iterator[Markup]:
             tag("ul", advice) if advice else None,
             _table(rows.wrong_endings_table(report, _MOST_RECOVERIES)),
         )
+    for heading, finding, episodes in (
+        (
+            "Would a retry or a suspension have been needed?",
+            words.needless_interruptions(report),
+            report.needless_interruptions,
+        ),
+        ("Saved by a retry", words.saved(report), report.saved),
+    ):
+        if finding:
+            yield _section(heading, tag("p", finding), _table(rows.recoveries_table(episodes, _MOST_RECOVERIES)))
+    if (on_nodes := rows.suspect_nodes_table(report, _MOST_RECOVERIES)).rows:
+        yield _section("Failed on a suspect node", tag("p", _SUSPECT_NODE), _table(on_nodes))
     for heading, groups in rows.groupings(report).items():
         yield _section(f"By {heading.lower()}", _table(rows.sums_table(heading, groups, report, _MOST_GROUPS)))
     if stuck := report.still_stuck:
         yield _section("Still stuck", _workloads(stuck, report))
-    if (recoveries := rows.other_recoveries_table(report, _MOST_RECOVERIES)).rows:
+    if (recoveries := rows.recoveries_table(report.other_recoveries, _MOST_RECOVERIES)).rows:
         yield _section("Recovered after a warning, a hold or a report", _table(recoveries))
     if others := report.others:
         yield _section("Ended, or no longer stuck", _workloads(others, report))
@@ -205,9 +225,11 @@ def _workload(entry: rows.Entry, report: Report) -> Markup:
         "Cause": ": ".join(filter(None, (spec.cause, _CATEGORIES.get(spec.category)))),
         "Message": printable(spec.evidence, 500),
         "Note": printable(spec.note, 500),
+        "Node": printable(words.suspect_node(episode)),
         "Fix": printable(spec.fix),
         "Hint": printable(spec.hint),
         "Labels": printable(", ".join(f"{key}={value}" for key, value in spec.labels.items()), 500),
+        "Resume": tag("code", spec.resume) if spec.resume else "",
         "Explain": tag("code", explain_command(episode.spec.workload, episode.namespace)),
     }
     return tag(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from triage.cli.rendering import report_words as words
 from triage.explain.wording import span
+from triage.objects.record import RecordOutcome
 from triage.report.episodes import Episode
 from triage.report.summary import Report
 from triage.report.sums import Sums
@@ -36,8 +37,12 @@ def groupings(report: Report) -> dict[str, dict[str, Sums]]:
 def sums_table(heading: str, groups: dict[str, Sums], report: Report, most: int) -> Table:
     """It has a column for each outcome that occurs anywhere in the report."""
     outcomes, shown = words.by_known_outcome(report.totals.outcomes), islice(groups.items(), most)
-    rows = [[name or words.NO_NAME, *_figures(sums, outcomes, sums.stuck, sums.recovered)] for name, sums in shown]
-    headings = [heading, *map(words.outcome_name, outcomes), "Still stuck", "Recovered", *_HOURS]
+    states = ["Still stuck", "Recovered", *(["Saved"] if RecordOutcome.RETRIED in outcomes else [])]
+    rows = [
+        [name or words.NO_NAME, *_figures(sums, outcomes, *(sums.stuck, sums.recovered, sums.saved)[: len(states)])]
+        for name, sums in shown
+    ]
+    headings = [heading, *map(words.outcome_name, outcomes), *states, *_HOURS]
     return Table(headings, rows, 1, len(groups) - len(rows))
 
 
@@ -54,10 +59,19 @@ def wrong_endings_table(report: Report, most: int) -> Table:
     return Table(headings, rows, len(headings), len(episodes) - len(rows))
 
 
-def other_recoveries_table(report: Report, most: int) -> Table:
-    episodes = report.other_recoveries
+def recoveries_table(episodes: Sequence[Episode], most: int) -> Table:
     rows = [[*_names(each), words.outcome_name(each.spec.outcome), _later(each)] for each in episodes[:most]]
     headings = ["Workload", "Namespace", "Cause", "Rule", "Outcome", "Recovered"]
+    return Table(headings, rows, len(headings), len(episodes) - len(rows))
+
+
+def suspect_nodes_table(report: Report, most: int) -> Table:
+    """It has a row for each workload, so that the node shows also for those that the other lists cut or sum up."""
+    episodes = [each for some in report.by_suspect_node.values() for each in some]
+    rows = [
+        [*_names(each)[:3], words.outcome_name(each.spec.outcome), words.suspect_node(each)] for each in episodes[:most]
+    ]
+    headings = ["Workload", "Namespace", "Cause", "Outcome", "Node"]
     return Table(headings, rows, len(headings), len(episodes) - len(rows))
 
 
@@ -86,7 +100,8 @@ def _figures(sums: Sums | Bucket, outcomes: Iterable[str], *other_counts: int) -
 
 def _fault(episode: Episode) -> tuple[str, ...]:
     spec = episode.spec
-    return episode.namespace, spec.cause, spec.fix, spec.rule, spec.outcome, spec.state
+    node = spec.suspicion.node if spec.suspicion else ""
+    return episode.namespace, spec.cause, spec.fix, spec.rule, spec.outcome, spec.state, node
 
 
 def _names(episode: Episode) -> list[str]:

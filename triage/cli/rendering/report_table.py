@@ -16,6 +16,7 @@ from triage.text import printable
 _MOST_ROWS = 20
 _MOST_ENTRIES = 10
 _WIDEST_CELL = 80
+_WIDEST_LAST_CELL = 130  # it pushes no other column aside
 _WIDTH = 120
 
 
@@ -39,7 +40,17 @@ def report_table(report: Report, flags: Sequence[str]) -> Iterator[str]:
         yield from _heading(words.wrong_endings(report))
         yield from _table(rows.wrong_endings_table(report, _MOST_ROWS))
         yield from words.advice_on_rules(report)
-    if (recoveries := rows.other_recoveries_table(report, _MOST_ROWS)).rows:
+    for heading, episodes in (
+        (words.needless_interruptions(report), report.needless_interruptions),
+        (words.saved(report), report.saved),
+    ):
+        if heading:
+            yield from _heading(heading)
+            yield from _table(rows.recoveries_table(episodes, _MOST_ROWS))
+    if (on_nodes := rows.suspect_nodes_table(report, _MOST_ROWS)).rows:
+        yield from _heading("Failed on a suspect node")
+        yield from _table(on_nodes)
+    if (recoveries := rows.recoveries_table(report.other_recoveries, _MOST_ROWS)).rows:
         yield from _heading("Recovered after a warning, a hold or a report")
         yield from _table(recoveries)
     yield from _workloads("Still stuck", report.still_stuck, report, flags)
@@ -58,7 +69,10 @@ def _table(table: rows.Table) -> Iterator[str]:
     if not table.rows:
         return
     lines = [[each.upper() for each in table.headings]]
-    lines += ([printable(cell, _WIDEST_CELL) for cell in row] for row in table.rows)
+    lines += (
+        [*(printable(cell, _WIDEST_CELL) for cell in row[:-1]), printable(row[-1], _WIDEST_LAST_CELL)]
+        for row in table.rows
+    )
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     pads = [str.ljust if column < table.text_columns else str.rjust for column in range(len(widths))]
     for number, line in enumerate(lines):
@@ -76,9 +90,12 @@ def _workloads(heading: str, episodes: Sequence[Episode], report: Report, flags:
         spec, others = episode.spec, f", and {alike:,} more like it" if alike else ""
         yield f"{spec.cause or words.NO_NAME} in {episode.namespace}: {spec.workload}{others}"
         yield f"  {words.history(episode, report)}"
-        for label, text in (("Note", spec.note), ("Fix", spec.fix), ("Hint", spec.hint)):
+        node = "Node", words.suspect_node(episode)
+        for label, text in (("Note", spec.note), node, ("Fix", spec.fix), ("Hint", spec.hint)):
             if text:
                 yield f"  {label:<8} {printable(text, 400)}"
+        if spec.resume:
+            yield f"  Resume   {spec.resume}"
         yield f"  Explain  {explain_command(episode.spec.workload, episode.namespace, flags)}"
     if more:
         yield words.more(more)

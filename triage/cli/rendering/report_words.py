@@ -8,13 +8,18 @@ from triage.durations import format_duration
 from triage.explain.wording import span
 from triage.objects.record import RecordOutcome, RecordState
 from triage.plurals import count, listed
+from triage.policy.model import Action
 from triage.report.episodes import Episode
-from triage.report.summary import Report
+from triage.report.summary import WOULD_INTERRUPT, Report
 
 OTHER = "Other"  # It stands for all the outcomes that only a later release knows.
 OUTCOMES: dict[str, str] = {
     RecordOutcome.ENDED: "Ended",
+    RecordOutcome.SUSPENDED: "Suspended",
+    RecordOutcome.RETRIED: "Retried",
     RecordOutcome.WOULD_END: "Would end",
+    RecordOutcome.WOULD_SUSPEND: "Would suspend",
+    RecordOutcome.WOULD_RETRY: "Would retry",
     RecordOutcome.HELD: "Held",
     RecordOutcome.WARNED: "Warned",
     RecordOutcome.REPORTED: "Reported",
@@ -23,14 +28,19 @@ OUTCOMES: dict[str, str] = {
 }
 _IN_A_SENTENCE: dict[str, str] = {
     RecordOutcome.ENDED: "ended",
+    RecordOutcome.SUSPENDED: "suspended",
+    RecordOutcome.RETRIED: "retried",
     RecordOutcome.WOULD_END: "would have been ended",
+    RecordOutcome.WOULD_SUSPEND: "would have been suspended",
+    RecordOutcome.WOULD_RETRY: "would have been retried",
     RecordOutcome.HELD: "held back from ending",
     RecordOutcome.WARNED: "warned",
     RecordOutcome.REPORTED: "reported",
     RecordOutcome.WOULD_REPORT: "would have been reported",
     RecordOutcome.WITHDRAWN: "with the ending withdrawn",
 }
-_NOT_DONE = (RecordOutcome.WOULD_END, RecordOutcome.WOULD_REPORT)
+_NOT_DONE = (RecordOutcome.WOULD_END, RecordOutcome.WOULD_REPORT, *WOULD_INTERRUPT)
+_DONE: dict[str, str] = {Action.RETRY: "retried", Action.SUSPEND: "suspended"}
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 NO_NAME = "(not recorded)"
 _MOST_RULES = 10
@@ -117,6 +127,33 @@ def wrong_endings(report: Report) -> str:
     return f"Of the {would_end:,} that would have been ended, {wrong:,} later recovered, which Enforce would get wrong."
 
 
+def needless_interruptions(report: Report) -> str:
+    """It is empty if no audited Retry or Suspend is on record."""
+    totals = report.totals
+    return " ".join(
+        f"Of the {totals.outcomes[each]:,} that {_IN_A_SENTENCE[each]}, "
+        + (
+            f"{number:,} recovered without that."
+            if (number := totals.recoveries[each])
+            else "none has recovered so far."
+        )
+        for each in WOULD_INTERRUPT
+        if totals.outcomes[each]
+    )
+
+
+def saved(report: Report) -> str:
+    """It is empty if nothing was retried."""
+    retried, number = report.totals.outcomes[RecordOutcome.RETRIED], report.totals.saved
+    how_many = f"{number:,}" if number else "none so far"
+    return f"Of the {retried:,} retried, the retry saved {how_many}." if retried else ""
+
+
+def suspect_node(episode: Episode) -> str:
+    suspicion = episode.spec.suspicion
+    return f"{suspicion.node} was suspect: {suspicion.others_failed}" if suspicion else ""
+
+
 def advice_on_rules(report: Report) -> Iterator[str]:
     """For each rule that would have been wrong, how much longer it should have waited."""
     named: dict[str, list[timedelta]] = {}
@@ -160,5 +197,6 @@ def history(episode: Episode, report: Report) -> str:
     outcome = _IN_A_SENTENCE[spec.outcome].capitalize() if spec.outcome in _NOT_DONE else outcome_name(spec.outcome)
     words = f"{state}. {outcome} at {moment(spec.time, report)}, by rule {spec.rule or NO_NAME}."
     if episode.is_stuck and spec.not_before:
-        words += f" Its owner was warned that it will be ended, not before {moment(spec.not_before, report)}."
+        done = _DONE.get(spec.action, "ended")
+        words += f" Its owner was warned that it will be {done}, not before {moment(spec.not_before, report)}."
     return words

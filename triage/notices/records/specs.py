@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from triage.notices.notice import Notice, Result
 from triage.notices.stuck_pods import REPLACED_WITHIN
 from triage.objects import EPOCH, OwnerReference
+from triage.objects.node import Suspicion
 from triage.objects.record import RecordOutcome, RecordSpec, RecordState, Told, would_do
 from triage.plan import Verdict
-from triage.text import printable
+from triage.text import printable, sentence
 from triage.workloads import Snapshot
 
 # Users choose every name and text in a record, so each has a limit.
@@ -44,6 +45,7 @@ def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[st
     """The account of an episode in which this is the only notice, without what its pods hold."""
     snapshot, outcome = notice.snapshot, would_do(verdict.action) if notice.would_end else _OUTCOMES[notice.result]
     time, note = now if outcome is RecordOutcome.WITHDRAWN else verdict.time, printable(notice.note, _LONGEST_NOTE)
+    told = f"{sentence(note)} {notice.node_note}".lstrip() if notice.node_note else note
     workload = _name(_workload_name(snapshot))
     at_fault = [f"pod/{verdict.pod}"] if verdict.pod else []
     around = [snapshot.top_owner_name, *(each.type_and_name for each in snapshot.read_owners), *at_fault]
@@ -74,7 +76,7 @@ def spec_of(notice: Notice, verdict: Verdict, workload_key: str, labels: dict[st
         since=min(verdict.since or time, time),
         pods=len(at_fault),
         nodes=first_names(filter(None, [verdict.node])),
-        notices=(Told(time, Result.ENDED if outcome is RecordOutcome.ENDED else notice.result, verdict.rule, note),),
+        notices=(Told(time, Result.ENDED if outcome is RecordOutcome.ENDED else notice.result, verdict.rule, told),),
     )
 
 
@@ -95,6 +97,7 @@ def with_notices_of(spec: RecordSpec, other: RecordSpec) -> RecordSpec:
         not_before=max(filter(None, (spec.not_before, other.not_before)), default=None),
         pods=max(spec.pods, other.pods),
         nodes=first_names(spec.nodes + other.nodes),
+        suspicion=strongest((spec.suspicion, other.suspicion)),
         notices=history(spec.notices + other.notices),
         **{name: getattr(spec, name) for name in _STATE_FIELDS},
     )
@@ -132,6 +135,10 @@ def history(notices: Iterable[Told]) -> tuple[Told, ...]:
         if each.time >= withdrawn or each.result not in (Result.ENDED, Result.WITHDRAWN):
             firsts.setdefault((each.result, each.rule), each)
     return tuple(firsts.values())[-MOST_NOTICES:]
+
+
+def strongest(suspicions: Iterable[Suspicion | None]) -> Suspicion | None:
+    return max(filter(None, suspicions), key=lambda each: each.workloads, default=None)
 
 
 def first_names(names: Iterable[str], but: str = "") -> tuple[str, ...]:

@@ -116,6 +116,7 @@ def test_a_controller_killed_after_every_write_retries_once_and_keeps_finished_a
     running = proxied(rules=[RETRY])
     with proxy.after(lambda r: succeeded(r) and r.resource in ("jobs", "pods", "events"), running.kill, math.inf):
         ns.wait_for("the retry after a finished index", lambda: done("after"), 400)
+        ns.wait_for("the reason", lambda: revive() or ns.events("beside", reason="TriageReport"))
         assert "other pods of the Job are at work" in told(ns, "beside", "TriageReport")[0]
         diagnosed(ns, "beside", "SandboxFailed")
         api.patch("Node", spare_node.name, {"spec": {"unschedulable": True}})

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.unit import builders as b
 from tests.unit.builders import event, exited, pod, running, status, waiting
 from triage.controller.key_states import KeyStates
+from triage.controller.known_obstacles import KnownObstacles
 from triage.controller.promises import Promises
 from triage.controller.store import Store
 from triage.notices.stuck_pods import StuckPods
@@ -51,7 +52,7 @@ def endings(history, *policies):
     """Yield each ending that is due and proven, with the steps up to it as (time, name, watched)."""
     store = Store(lambda key: None)
     states, scope = (
-        KeyStates(store, b.gate(), Metrics(lambda: None), StuckPods(), Promises(), b.at(-1)),
+        KeyStates(store, b.gate(), Metrics(lambda: None), StuckPods(), Promises(), KnownObstacles(str), b.at(-1)),
         b.scope(*policies),
     )
     now, past = 0, []

@@ -16,7 +16,10 @@ from triage.explain.cases.symptoms import (
     Where,
 )
 from triage.explain.contents import Contents
-from triage.objects import EPOCH, Event, Job, Meta, Node, Object, OwnerReference, Pod, convert
+from triage.objects import EPOCH, Condition, Event, Job, Meta, Node, Object, OwnerReference, Pod, convert
+from triage.plan import Verdict
+from triage.plan.interruptions import Interruption, RetriedPod
+from triage.policy.model import Action
 from triage.workloads import KINDS, WorkloadKinds, always_replaces
 
 Json = dict[str, Any]
@@ -48,6 +51,12 @@ def example_objects(given: Given, namespace: str, kinds: WorkloadKinds) -> tuple
     if given.can_ever_fit is not None:
         inventory.add(convert(example.node(), Node))
     return inventory, subject
+
+
+def _after_retries(number: int) -> Condition:
+    verdict = Verdict(category="", cause="", rule="", action=Action.RETRY, time=EPOCH)
+    earlier = tuple(RetriedPod(f"earlier-{each}", f"earlier-node-{each}") for each in range(number))
+    return Interruption(verdict, retried=earlier).condition(under_way=False)
 
 
 class _Example:
@@ -94,6 +103,7 @@ class _Example:
             "a container with restartPolicy Never has no restarts": given.restarts and not self.restarts,
             "this fault comes before any container has run, so there are no restarts": given.restarts and early,
             "failedPods and refused pods need a Job among the owners": of_job and not self.in_job,
+            "retries needs a Job among the owners": given.retries and not self.in_job,
             "othersStarted needs a Job or an operator's job among the owners": given.others_started and has_no_role,
             "superseded needs a CronJob among the owners": given.superseded and "CronJob" not in self.owners,
             "owners names one kind twice": len(set(self.owners)) < len(self.owners),
@@ -114,9 +124,10 @@ class _Example:
         has_pod &= given.fault != "StuckTerminating"  # a Job does not count a pod that is being deleted
         failed = int(self.failed) if given.failed_pods is None else given.failed_pods
         waits = {"podReplacementPolicy": "Failed"} if given.fault == "StuckTerminating" else {}
+        status = {"startTime": BEGAN, "active": others + has_pod, "ready": others, "failed": failed}
         return body | {
             "spec": {"parallelism": 1 + others, "completions": 1 + others, "template": template, **waits},
-            "status": {"startTime": BEGAN, "active": others + has_pod, "ready": others, "failed": failed},
+            "status": status | {"conditions": [_after_retries(given.retries)] if given.retries else []},
         }
 
     def pod(self) -> Json:

@@ -23,7 +23,7 @@ from triage.notices.notice import (
 from triage.notices.notifier import Notifier
 from triage.notices.telemetry_sink import TelemetrySink
 from triage.objects import Job, Object, OwnerReference, Pod
-from triage.plan import FIRST_CHECK, Plan, Step, Verdict, Write, remaining_steps, verified_verdict
+from triage.plan import FIRST_CHECK, RECHECK_FOR, Plan, Step, Verdict, Write, remaining_steps, verified_verdict
 from triage.policy.library import Scope
 from triage.policy.model import Action
 from triage.recent import Recent
@@ -122,7 +122,8 @@ class Executor:
             failure = await self._take_for_members(steps.members, inventory)
             if failure and (steps.after or not steps.reads):  # or else there are members still to come
                 raise failure
-            await self._take(steps.after, inventory)
+            may_yet_tell = untold and not untold.is_denial and datetime.now(UTC) < verdict.time + RECHECK_FOR
+            await self._take([each for each in steps.after if not (each.closes and may_yet_tell)], inventory)
             if not steps.reads:
                 break
             await self._reader.read(steps.reads, inventory)

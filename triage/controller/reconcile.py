@@ -170,10 +170,10 @@ class Reconciler:
     def _is_over(self, key: str, subject: Pod | Job, plans: list[Plan], now: datetime) -> bool:
         if isinstance(subject, Pod):
             return (not plans and looks_healthy(subject, now)) or self.store.expiry(subject, now) == now
-        if under_way(subject):
-            return False
         if verdict := verified_verdict(subject):
             return subject.finished and (self.gate.leading() or now > verdict.time + RECHECK_FOR)
+        if under_way(subject):
+            return False
         return subject.finished or not (plans or subject.condition(DIAGNOSED) or self.states[key].would_end)
 
     def _next_change(self, subject: Pod | Job, plans: list[Plan], now: datetime) -> datetime | None:

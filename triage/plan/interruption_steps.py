@@ -200,7 +200,7 @@ def _close(snapshot: Snapshot, job: Job, state: Interruption) -> Step:
     verdict = state.verdict
     if verdict.action is Action.RETRY and not state.void:
         state = replace(state, retried=(*state.retried, RetriedPod(verdict.uid or "", verdict.node or "")))
-    return Step(snapshot, verdict, job, conditions=[state.condition(under_way=False)])
+    return Step(snapshot, verdict, job, conditions=[state.condition(under_way=False)], closes=True)
 
 
 def _notice(snapshot: Snapshot, state: Interruption) -> Step:

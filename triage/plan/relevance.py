@@ -46,10 +46,10 @@ def failed_pod_expiry(pod: Pod, now: datetime) -> datetime:
 
 
 def job_needs_attention(job: Job, now: datetime) -> bool:
-    if under_way(job):
-        return True
     if verdict := verified_verdict(job):
         return not job.finished or now - verdict.time < RECHECK_FOR
+    if under_way(job):
+        return True
     return not job.finished and job.condition(DIAGNOSED) is not None
 
 

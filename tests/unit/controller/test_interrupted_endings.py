@@ -16,6 +16,7 @@ from tests.unit.controller.scenario import (
     announced,
     assert_never_touched,
     endings,
+    nth,
     on,
     on_exit,
     records,
@@ -143,12 +144,6 @@ SCENES = {
     "Spark, from the driver": Scene("FailGang", spark(WITH_LOGS, w.healthy()), SPARK),
 }
 each_scene = pytest.mark.parametrize("scene", SCENES.values(), ids=SCENES)
-
-
-def nth(number, when):
-    """Picks the request of this number among those that `when` picks."""
-    counter = itertools.count(1)
-    return lambda request: when(request) and next(counter) == number
 
 
 def interrupt_each_write(scene, interrupt, check):

@@ -52,11 +52,11 @@ class Crd:
 class Custom:
     """One object of such a kind. It goes by its path, since two of the kinds share their name with another."""
 
-    def __init__(self, ns, crd, name, version=None, owner=None, **spec):
+    def __init__(self, ns, crd, name, version=None, owner=None, labels=None, **spec):
         crd.install(ns.api)
         version = f"{crd.group}/{version or crd.versions[0]}"
         self._api, folder = ns.api, f"/apis/{version}/namespaces/{ns.name}/{crd.plural}"
-        self._path, metadata = f"{folder}/{name}", {"name": name}
+        self._path, metadata = f"{folder}/{name}", {"name": name, "labels": labels or {}}
         if owner:
             identity = {key: owner["metadata"][key] for key in ("name", "uid")} | {"controller": True}
             metadata["ownerReferences"] = [identity | {key: owner[key] for key in ("apiVersion", "kind")}]
@@ -95,4 +95,5 @@ SPARK_APPLICATION = Crd(
     _fields(applicationState=_fields(state=_STRING)),
 )
 VOLCANO_JOB = Crd("batch.volcano.sh", ("v1alpha1",), "Job", status=_fields(state=_fields(phase=_STRING)))
+QUEUED = Crd("kueue.x-k8s.io", ("v1beta2",), "Workload", _fields(active=_BOOLEAN), _CONDITIONS)
 SIMULATION = Crd("example.com", ("v1",), "Simulation", _fields(cancelled=_BOOLEAN), _fields(phase=_STRING))

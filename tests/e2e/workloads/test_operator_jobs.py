@@ -6,8 +6,6 @@ The test plays the operator's part. Beside each job that is ended is one that mu
 import pytest
 
 from testcluster import workloads as w
-from tests.chart.helm import only, render
-from tests.e2e.cli.users import RBAC, write_kubeconfig
 from tests.e2e.faults.checks import assert_one_event
 from tests.e2e.outcomes import assert_left_alone, verdict
 from tests.e2e.workloads import operators as o
@@ -19,19 +17,8 @@ REPLICA_TYPE = "training.kubeflow.org/replica-type"
 
 
 @pytest.fixture
-def enable(cluster, ns, controller, tmp_path):
-    def start(kind):
-        role = only(render(namespaced=True, workloadKinds=[kind]), "Role", "pod-triage")
-        metadata = {"metadata": {"name": "triage"}}
-        ns.create(role | metadata)
-        subjects = [{"kind": "ServiceAccount", "name": "triage"}]
-        binding = {"roleRef": {"apiGroup": RBAC, "kind": "Role", "name": "triage"}, "subjects": subjects}
-        ns.create({"apiVersion": f"{RBAC}/v1", "kind": "RoleBinding"} | metadata | binding)
-        ns.create({"apiVersion": "v1", "kind": "ServiceAccount"} | metadata)
-        kubeconfig = write_kubeconfig(tmp_path, cluster, ns, token=ns.token("triage"))
-        return controller(RULES, flags=["--namespaced", f"--enable-kind={kind}"], kubeconfig=kubeconfig)
-
-    return start
+def enable(with_charts_rights):
+    return lambda kind: with_charts_rights(RULES, [kind])
 
 
 def add_pod(ns, owner, name, spec, labels):

@@ -14,9 +14,7 @@ from tests.unit.simulation.storage import is_finished
 RETRY = {"match": BAD_NODE, "action": "Retry", "after": "30s"}
 RETRY_CUDA = {"match": CUDA, "action": "Retry"}
 SUSPEND = on(SECRET, "Suspend", after="30s")
-CORDON = {
-    "spec": {"unschedulable": True, "taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}
-}
+CORDON = {"spec": {"taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}}
 
 
 def add_bad_node(sim, *others, gpu=False):
@@ -88,7 +86,7 @@ def reasons_given(ns, name):
 
 def assert_not_interrupted(ns, name):
     for job in ns.versions("Job", name):
-        assert not job["spec"].get("suspend") and not retries(job), ns.describe()
+        assert (job["spec"].get("suspend", False), retries(job)) == (False, 0), ns.describe()
     assert not condition(ns.get("Job", name), INTERRUPTED)
     assert not ns.events(name, reason="TriageRetried") + ns.events(name, reason="TriageSuspended")
 

@@ -160,7 +160,7 @@ def test_a_fault_that_is_mended_after_a_crash_at_the_first_write_stops_no_pod(si
     running = sim.start(rule)
     network.after(lambda each: succeeded(each) and INTERRUPTED.encode() in each.body, running.kill)
     spec = w.missing_secret() if rule is SUSPEND else w.succeeds()
-    spec["containers"][0]["command"] = w.exits(0)["containers"][0]["command"][:-1] + ["sleep 400; exit 0"]
+    spec["containers"][0]["command"][-1] = "sleep 400; exit 0"
     ns.create(w.job("train", spec, backoffLimit=0))
     sim.wait_for("the crash", lambda: not running.running)
     assert condition(ns.get("Job", "train"), INTERRUPTED)

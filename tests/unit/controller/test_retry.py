@@ -25,6 +25,8 @@ from tests.unit.controller.scenario import SKIP, assert_still_running, name_of, 
 from tests.unit.simulation import builders as b
 from tests.unit.simulation.kinds import QUEUED
 from tests.unit.simulation.requests import asking
+from triage.objects import Job, convert
+from triage.plan.relevance import job_needs_attention
 
 FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
 FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
@@ -281,7 +283,7 @@ def test_a_later_ending_waits_for_a_retry_that_can_be_done(sim, ns):
 def test_a_webhook_that_denies_the_suspension_lets_the_next_rule_decide(sim, ns, network):
     add_bad_node(sim, gpu=True)
     denial = network.answer(writing_of("suspend"), 400, message='admission webhook "jobs" denied the request: frozen')
-    running = sim.start(RETRY_CUDA, FAIL_CUDA)
+    sim.start(RETRY_CUDA, FAIL_CUDA)
     ns.create(w.job("train", w.succeeds() | {"restartPolicy": "OnFailure"}))
 
     assert ended(ns, "train", "ExitCode")["rule"] == "test/rule-2"
@@ -289,7 +291,7 @@ def test_a_webhook_that_denies_the_suspension_lets_the_next_rule_decide(sim, ns,
     assert "Not retried: the cluster denies it" in reasons_given(ns, "train")[0]
     assert denial.hits == 1
     sim.run(900)
-    assert running.metric("triage_tracked_objects") == 0
+    assert not job_needs_attention(convert(ns.get("Job", "train"), Job), sim.now)
 
 
 def test_a_job_whose_affinity_may_not_be_changed_is_still_resumed(sim, ns, network):

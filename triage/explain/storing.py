@@ -17,7 +17,7 @@ from triage.policy.reading import read_resource
 from triage.policy.reading.policies import POLICIES
 from triage.policy.reading.rules import KIND
 from triage.text import quoted
-from triage.workloads import KINDS, TYPED_KINDS, WorkloadKinds
+from triage.workloads import KINDS, QUEUE_KINDS, TYPED_KINDS, WorkloadKinds
 from triage.workloads.kind_names import group_kind
 
 T = TypeVar("T", bound=Object)
@@ -61,7 +61,8 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, contents: Contents) -> 
         contents.policies[loaded.source] = loaded
         return
     type_ = _TYPES.get((api_version.rpartition("/")[0], kind)) if api_version else _BY_KIND.get(kind)
-    type_ = type_ or contents.workload_kinds.type_of(OwnerReference(api_version, kind))
+    reference = OwnerReference(api_version, kind)
+    type_ = type_ or contents.workload_kinds.type_of(reference) or QUEUE_KINDS.type_of(reference)
     typed = _decoded(raw, type_) if type_ else None
     obj = (
         typed
@@ -79,7 +80,7 @@ def store(raw: msgspec.Raw, api_version: str, kind: str, contents: Contents) -> 
     if type_ is not Event and metadata.name and not was_in_cluster and not _has_status(raw):
         contents.without_status[id(obj)] = obj
     if type_ is None and "." in api_version and metadata.namespace:
-        contents.custom_resources.append((OwnerReference(api_version, kind), bytes(raw)))
+        contents.custom_resources.append((reference, bytes(raw)))
 
 
 def enable_kinds(kinds: WorkloadKinds, contents: Contents) -> None:

@@ -9,6 +9,7 @@ from triage.explain.contents import Contents
 from triage.objects import OwnerReference
 from triage.objects.record import Record, RecordOutcome, RecordSpec
 from triage.plan import Verdict
+from triage.policy.model import Action
 from triage.workloads.kind_names import group_kind
 
 # Where an episode is known from.
@@ -32,7 +33,8 @@ class PastEpisode(Struct, frozen=True):
         """A record may lack the fractions of a second that a verdict has."""
         spec = self.spec
         is_same = abs(verdict.time - spec.time) <= timedelta(seconds=1) or spec.pod == verdict.pod
-        return is_same and (spec.outcome, spec.cause) == (RecordOutcome.ENDED, verdict.cause)
+        outcome = RecordOutcome.SUSPENDED if verdict.action is Action.SUSPEND else RecordOutcome.ENDED
+        return is_same and (spec.outcome, spec.cause) == (outcome, verdict.cause)
 
     def may_be_of(self, uid: str) -> bool:
         return not (uid and self.uid) or uid == self.uid

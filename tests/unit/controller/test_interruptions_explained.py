@@ -56,11 +56,12 @@ def test_it_gives_the_command_only_while_the_job_is_suspended_by_the_rule(sim, n
     running = sim.start(SUSPEND)
     ns.create(w.job("train", w.missing_secret()))
     command = resume_command(suspended(ns, "train"))
+    sim.run(60)
     running.kill()
 
     [entry] = entries(sim.dump(), now=sim.now.isoformat())
     assert (entry["outcome"], entry["cause"], entry["resume"]) == ("suspended", SECRET, command)
-    assert command in explained(sim, "job/train")
+    assert explained(sim, "job/train").rstrip().endswith(command)
 
     resume(ns, "Job", "train")
     ns.patch("Job", "train", {"spec": {"suspend": True}})

@@ -65,12 +65,17 @@ def test_bad_hardware_is_left_and_a_job_that_fails_everywhere_falls_to_the_next_
 
     controller([{"match": CUDA, "action": "Retry", "retries": 2}, {"match": CUDA, "action": "FailJob"}])
     ns.create(w.job("unlucky", fails_if(f'[ "$NODE" = {spare_node.name} ]'), backoffLimit=1))
+    looping = fails_if(f'[ "$NODE" = {spare_node.name} ]') | {"restartPolicy": "OnFailure"}
+    ns.create(w.job("looping", looping, completions=2, parallelism=2, backoffLimit=6))
     ns.create(w.job("everywhere", fails_if("true"), backoffLimit=1))
     ns.create(w.job("pinned", fails_if("true") | {"nodeName": spare_node.name}))
 
     completes(ns, "unlucky")
     job = ns.get("Job", "unlucky")
     assert (retries(job), job["spec"]["backoffLimit"] - job["status"]["failed"]) == (1, 1)
+
+    completes(ns, "looping")
+    assert retries(ns.get("Job", "looping")) == 1
 
     assert ended(ns, "pinned", "ExitCode")["rule"] == "test/rule-2"
     assert f"Not retried: nodeName pins it to node {spare_node.name}" in told(ns, "pinned", "TriageReport")[0]
@@ -132,3 +137,22 @@ def test_a_controller_killed_after_every_write_retries_once_and_keeps_finished_a
     assert ns.get("Pod", worker["metadata"]["name"])["status"]["phase"] == "Running"
     assert len(told(ns, "beside", "TriageRetried")) == 1
     assert ns.get("Job", "later")["spec"]["suspend"]
+
+
+def test_an_evicted_pod_does_not_spend_the_backoff_limit_and_is_not_run_twice_at_once(
+    cluster, ns, controller, spare_node
+):
+    controller([{"match": {"causes": ["Evicted"]}, "action": "Retry"}])
+    slow_to_stop = w.pod_spec(w.container("sleep 3600"), terminationGracePeriodSeconds=12)
+    ns.create(w.job("train", spare_node.prefer(slow_to_stop), backoffLimit=1))
+    first = ns.wait_for_phase(only_pod(ns, "train")["metadata"]["name"], "Running")["metadata"]["name"]
+
+    ns.evict(first)
+
+    pods = ns.wait_for(
+        "a new pod", lambda: (pods := ns.pods("train")) and {p["metadata"]["name"] for p in pods} - {first} and pods
+    )
+    assert [each["status"]["phase"] for each in pods if each["metadata"]["name"] == first] in ([], ["Failed"])
+    job = ns.wait_for("the last step", lambda: is_settled(job := ns.get("Job", "train")) and job)
+    assert (retries(job), job["spec"]["backoffLimit"] - job["status"]["failed"]) == (1, 1)
+    ns.wait_for("the first node", lambda: [p["spec"].get("nodeName") for p in ns.pods("train")] == [cluster.node_name])

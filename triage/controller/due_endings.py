@@ -112,7 +112,8 @@ class DueEndings:
                     self.states.mark_handled(work.key, each.name)
         await self.notices.send(work.key, live)
         self.states.mark_declined(work.key, live)
-        return now + LOOK_AGAIN
+        waits = (each.wait.until for each in live if each.wait and each.ending and each.ending.effect.interrupts)
+        return min([now + LOOK_AGAIN, *filter(None, waits)])
 
     def _retry_time(self, hold: Hold, plan: Plan, now: datetime) -> datetime:
         """Spreads retries over the time that the budget needs for them all, or thousands would wake for one token."""

@@ -1,5 +1,8 @@
 """How a request can fail. Each error reads as one line for the user."""
 
+import re
+
+_FROM_RBAC = re.compile(r'is forbidden: User ".*" cannot \w+ resource ')
 _FROM_ADMISSION = ('failed calling webhook "', 'admission webhook "')
 
 
@@ -26,7 +29,7 @@ class KubeError(Exception):
     @property
     def lacks_right(self) -> bool:
         """Whether RBAC has refused it, and no admission check."""
-        return self.status == 403 and not any(words in str(self) for words in (*_FROM_ADMISSION, "AdmissionPolicy"))
+        return self.status == 403 and _FROM_RBAC.search(str(self)) is not None
 
     @property
     def may_pass(self) -> bool:

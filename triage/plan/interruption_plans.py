@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from triage.diagnosis.diagnose import diagnose
 from triage.diagnosis.episodes import Clocks, Obstacle
+from triage.diagnosis.model import Diagnosis
 from triage.plan.interruptions import was_retried
 from triage.plan.model import Decline, Outcome, Plan, Retry, Unread, Wait
 from triage.plan.protections import already_decided, protection
@@ -25,8 +26,11 @@ _NEWS_FOR = timedelta(minutes=1)
 class Ways:
     """How each Retry and Suspend that matches one diagnosis would be done. One that is in doubt counts as possible."""
 
-    def __init__(self, snapshot: Snapshot, scope: Scope, clocks: Clocks | None, now: datetime) -> None:
-        self._snapshot, self._scope, self._clocks, self._now = snapshot, scope, clocks, now
+    def __init__(
+        self, snapshot: Snapshot, diagnosis: Diagnosis, scope: Scope, clocks: Clocks | None, now: datetime
+    ) -> None:
+        self._snapshot, self._diagnosis = snapshot, diagnosis
+        self._scope, self._clocks, self._now = scope, clocks, now
         self._found: dict[str, Retry | Suspension | Obstacle | Unread] = {}  # by the rule's id
         self._obstacles: dict[str, Obstacle] = {}
 
@@ -44,8 +48,12 @@ class Ways:
             found = Obstacle(f"pod-triage lacks the right, which the chart's {value} grants", lacks_right=True)
         elif known and known.denied:
             found = known
+        elif self._diagnosis.cause == "SidecarLingers":
+            found = Obstacle("its work has succeeded, and would run again")
+        elif rule.action is Action.RETRY:
+            found = retry_for(snapshot, self._diagnosis, rule, self._now)
         else:
-            found = retry_for(snapshot, rule, self._now) if rule.action is Action.RETRY else suspension_for(snapshot)
+            found = suspension_for(snapshot)
         self._found[rule.id] = found
         obstacle = found if isinstance(found, Obstacle) else known if isinstance(found, Unread) else None
         if obstacle:
@@ -69,6 +77,11 @@ class Ways:
         found = self._found.get(plan.match.rule.id) if plan.match else None
         is_known = plan.ending and isinstance(found, Retry | Suspension)
         return replace(plan, ending=replace(plan.ending, means=found)) if plan.ending and is_known else plan
+
+
+def with_retry_wait(plan: Plan) -> Plan:
+    means = plan.ending.means if plan.ending else None
+    return replace(plan, wait=means.wait) if isinstance(means, Retry) and means.wait and not plan.wait else plan
 
 
 def is_retried(snapshot: Snapshot) -> bool:

@@ -11,13 +11,23 @@ from msgspec.structs import replace
 
 from triage.commands import resume_command
 from triage.objects import Job, Node, Pod
-from triage.plan.interruptions import ANNOTATIONS, RETRIES, Interruption, RetriedPod, retried_pods, under_way
+from triage.plan.interruptions import (
+    ANNOTATIONS,
+    RETRIES,
+    Interruption,
+    PastRetry,
+    past_retries,
+    retries_used,
+    shares_retry,
+    under_way,
+)
 from triage.plan.model import Retry
 from triage.plan.steering import steered_template
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.unfinished import is_overdue, steps_for_stopping
 from triage.plan.verdict import Verdict
 from triage.plan.withdrawal import is_untouched
+from triage.plurals import listed
 from triage.policy.model import Action, Rule
 from triage.workloads import (
     Snapshot,
@@ -36,9 +46,11 @@ _GIVEN_UP_AFTER = timedelta(minutes=2)  # if it has stopped no pod by then
 
 
 def first_retry_step(snapshot: Snapshot, verdict: Verdict, rule: Rule, retry: Retry, pod: Pod, job: Job) -> Step:
-    number = len(retried_pods(job)) + 1
-    note = f"Retry {number} of {rule.retries}: the work runs again, away from node {verdict.node}"
-    state = _state(job, verdict, note, steering=retry.steering)
+    entry = PastRetry(pod.metadata.uid, retry.nodes, verdict.time, retry.steering is not None, shares_retry(pod, job))
+    number = retries_used(job) + (not entry.shared)
+    away = f"node{'s' * (len(retry.nodes) > 1)} {listed(retry.nodes, 3)}"
+    note = f"Retry {number} of {rule.retries}: the work runs again, away from {away}"
+    state = _state(job, verdict, note, steering=retry.steering, retry=entry)
     verdict = state.verdict
     spec: dict[str, object] = {"suspend": True} if retry.steering else {}
     spec |= {"backoffLimit": min(job.spec.backoff_limit + retry.refund, _LARGEST_LIMIT)} if retry.refund else {}
@@ -77,13 +89,14 @@ def remaining_interruption_steps(snapshot: Snapshot, verdict: Verdict, since: da
     if verdict.action is Action.SUSPEND:
         return _rest_of_suspension(snapshot, job, state, since, now)
     if not state.has_begun_on(job):
-        return _give_up(snapshot, job, state, now)
+        why = "the Job is left suspended, since nothing shows that it was suspended for the retry"
+        return _give_up(snapshot, job, state, now, *[_unfinished(snapshot, state, why)] * job.spec.suspend)
     return (_rest_of_restart if state.steering else _rest_of_replacement)(snapshot, job, state, now)
 
 
 def _state(job: Job | None, verdict: Verdict, note: str, **more: object) -> Interruption:
     """The one that is written on the Job, if that is for the same and has only been cut short."""
-    state = replace(Interruption(verdict, note, retried=retried_pods(job)), **more)
+    state = replace(Interruption(verdict, note, retried=past_retries(job)), **more)
     if job is None:
         return state
     if (written := under_way(job)) and verdict.time - written.verdict.time < _GIVEN_UP_AFTER:
@@ -104,7 +117,11 @@ def _with_state_first(snapshot: Snapshot, state: Interruption, job: Job, steps: 
 
 
 def _rest_of_restart(snapshot: Snapshot, job: Job, state: Interruption, now: datetime) -> Remaining:
-    verdict, told, close = state.verdict, [_notice(snapshot, state)], _close(snapshot, job, state)
+    verdict, told = state.verdict, [_notice(snapshot, state)]
+    if not state.begun:
+        state = replace(state, begun=True)
+        told.insert(0, Step(snapshot, verdict, job, conditions=[state.condition(under_way=True)], optional=True))
+    close = _close(snapshot, job, state)
     if job.decided and job.spec.suspend and not job.successful:
         return Remaining(told, after=[_unfinished(snapshot, state, "the Job had already failed"), close])
     if job.decided or job.deleting or not job.spec.suspend:
@@ -115,7 +132,7 @@ def _rest_of_restart(snapshot: Snapshot, job: Job, state: Interruption, now: dat
         return Remaining(told, after=[_unfinished(snapshot, state, why), close])
     if waiting := _until_suspended(snapshot, job, verdict, now):
         return replace(waiting, before=told)
-    earlier, resume = {each.node for each in state.retried}, {"suspend": False}
+    earlier, resume = {node for each in state.retried for node in each.nodes}, {"suspend": False}
     template = {"template": steered_template(job, state.steering, earlier)} if state.steering else {}
     unsteered = Step(snapshot, verdict, job, Write.MERGE, patch={"spec": resume})
     why = f"the Job's node affinity may not be changed, so it may run on node {verdict.node} again"
@@ -131,7 +148,7 @@ def _rest_of_replacement(snapshot: Snapshot, job: Job, state: Interruption, now:
     if any(map(is_untouched, pods)):
         can_lower = job.metadata.generation == state.generation + 1 and job.failed <= state.backoff_limit
         patch = {"spec": {"backoffLimit": state.backoff_limit} if can_lower else {}}
-        before = {ANNOTATIONS[Action.RETRY]: None, RETRIES: str(len(state.retried)) if state.retried else None}
+        before = {ANNOTATIONS[Action.RETRY]: None, RETRIES: str(retries_used(job)) if state.retried else None}
         undo = Step(snapshot, verdict, job, Write.MERGE, patch=patch, annotations=before, optional=True)
         return _give_up(snapshot, job, state, now, undo)
     steps = _until_stopped(snapshot, verdict, pods, now) or Remaining(after=[_close(snapshot, job, state)])
@@ -147,6 +164,8 @@ def _rest_of_suspension(snapshot: Snapshot, job: Job, state: Interruption, since
     if not state.has_begun_on(target):
         return _give_up(snapshot, job, state, now)
     is_resumed = not job.spec.suspend and (target is job or job.metadata.generation > state.generation)
+    if job.decided and not job.successful:
+        return Remaining(told, after=[_unfinished(snapshot, state, "the Job has failed, and cannot be resumed"), close])
     if job.decided or job.deleting or is_resumed:
         return Remaining(told, after=[close])
     if not job.spec.suspend:
@@ -198,8 +217,9 @@ def _clear_start_time(snapshot: Snapshot, job: Job, verdict: Verdict) -> list[St
 
 def _close(snapshot: Snapshot, job: Job, state: Interruption) -> Step:
     verdict = state.verdict
-    if verdict.action is Action.RETRY and not state.void:
-        state = replace(state, retried=(*state.retried, RetriedPod(verdict.uid or "", verdict.node or "")))
+    state = replace(
+        state, retry=None, retried=state.retried + ((state.retry,) if state.retry and not state.void else ())
+    )
     return Step(snapshot, verdict, job, conditions=[state.condition(under_way=False)], closes=True)
 
 

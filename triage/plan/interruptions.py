@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import msgspec
 
-from triage.objects import Condition, Job, Object, Pod, decode
-from triage.objects.meta import Wire
+from triage.objects import EPOCH, Condition, Job, Object, Pod, decode
+from triage.objects.meta import Time, Wire
 from triage.objects.times import timestamp
 from triage.plan.verdict import Verdict, verified_verdict
 from triage.policy.model import Action
@@ -21,9 +21,12 @@ RETRIES = "podtriage.io/retries"
 ANNOTATIONS = {Action.RETRY: "podtriage.io/retried", Action.SUSPEND: "podtriage.io/suspended"}
 
 
-class RetriedPod(Wire, frozen=True):
-    uid: str = ""
-    node: str = ""
+class PastRetry(Wire, frozen=True):
+    uid: str = ""  # of the pod at fault
+    nodes: tuple[str, ...] = ()  # that were blamed
+    time: Time = EPOCH
+    whole: bool = False  # all of the Job's pods were started again
+    shared: bool = False  # it counts as part of an earlier one
 
 
 class Steering(Wire, frozen=True):
@@ -39,10 +42,12 @@ class Interruption(Wire, frozen=True):
     verdict: Verdict
     note: str = ""
     resume: str = ""  # for Suspend: the command that resumes the workload
-    retried: tuple[RetriedPod, ...] = ()  # one for each Retry that has been finished
+    retried: tuple[PastRetry, ...] = ()  # those that have been finished
+    retry: PastRetry | None = None  # what this one adds to them
     steering: Steering | None = None  # for a Retry that starts all of the Job's pods again
     generation: int = 0  # this and the next are the Job's, from before the interruption
     backoff_limit: int = 0
+    begun: bool = False  # the Job has been suspended for a Retry, even if someone has removed the annotation since
     void: bool = False  # it was given up before it had stopped any pod
 
     @property
@@ -53,7 +58,7 @@ class Interruption(Wire, frozen=True):
 
     def has_begun_on(self, target: Object) -> bool:
         written = target.metadata.annotations.get(ANNOTATIONS[self.verdict.action], "")
-        return written.startswith(timestamp(self.verdict.time))
+        return self.begun or written.startswith(timestamp(self.verdict.time))
 
     def condition(self, *, under_way: bool) -> Condition:
         message, time = msgspec.json.encode(self).decode(), self.verdict.time.replace(microsecond=0)
@@ -75,18 +80,30 @@ def verdict_to_finish(obj: Pod | Job) -> Verdict | None:
     return verified_verdict(obj) or (found.verdict if (found := under_way(obj)) else None)
 
 
-def retried_pods(job: Job | None) -> tuple[RetriedPod, ...]:
+def past_retries(job: Job | None) -> tuple[PastRetry, ...]:
     return found.retried if (found := last_interruption(job)) else ()
+
+
+def retries_used(job: Job) -> int:
+    return sum(not each.shared for each in past_retries(job))
+
+
+def shares_retry(pod: Pod, job: Job) -> bool:
+    """Whether it was already on its node when another pod there was replaced. One bad node takes one retry."""
+    replacements = (each for each in past_retries(job) if not (each.whole or each.shared))
+    return any(pod.spec.node_name in each.nodes and pod.created <= each.time for each in replacements)
 
 
 def was_retried(pod: Pod, job: Job | None) -> bool:
     """Whether a Retry has answered the pod's fault, so that no rule may answer it again."""
     if (last := last_interruption(job)) is None:
         return False
-    if any(each.uid == pod.metadata.uid for each in last.retried):
-        return True
     has_restarted = last.steering and job and last.has_begun_on(job)
-    return bool(has_restarted and pod.finished and pod.last_change <= last.verdict.time)
+    for each in (*last.retried, *([last.retry] if last.retry and has_restarted else ())):
+        had_failed = pod.finished and (each.whole or pod.spec.node_name in each.nodes) and pod.last_change <= each.time
+        if had_failed or each.uid == pod.metadata.uid:
+            return True
+    return False
 
 
 def is_being_interrupted(snapshot: Snapshot, action: Action) -> bool:

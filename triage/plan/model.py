@@ -50,8 +50,10 @@ class Decline(Struct, frozen=True):
 class Retry(NamedTuple):
     """How a Job's work is run again."""
 
+    nodes: tuple[str, ...] = ()  # that are blamed
     steering: Steering | None = None  # None where only the pod at fault is replaced
     refund: int = 0  # what is added to the backoffLimit
+    wait: Wait | None = None  # it is not yet known whether it can be done
 
 
 class Unread(NamedTuple):

@@ -13,7 +13,7 @@ from triage.diagnosis.options import DEFAULT_OPTIONS, DiagnosisOptions
 from triage.diagnosis.scheduling import scheduling_reads
 from triage.objects import EPOCH
 from triage.plan.gang_endings import with_members
-from triage.plan.interruption_plans import Ways, is_retried, told_in_time, too_late_plans
+from triage.plan.interruption_plans import Ways, is_retried, told_in_time, too_late_plans, with_retry_wait
 from triage.plan.interruptions import is_being_interrupted
 from triage.plan.joint_endings import with_first_ending
 from triage.plan.model import Decline, Ending, Hold, Outcome, Plan, Wait
@@ -91,7 +91,7 @@ class _Planner(Struct, frozen=True):
             # The Job's count lags by a second, so its one ready pod may be the very pod that has just exited.
             if snapshot.job and snapshot.job.status.ready == 1 and snapshot.pod and snapshot.pod.has_started:
                 diagnosis = replace(diagnosis, unsettled=True)
-        ways = Ways(snapshot, self.scope, self.clocks, self.now)
+        ways = Ways(snapshot, diagnosis, self.scope, self.clocks, self.now)
         matches = match_rules(self.scope, snapshot, diagnosis, ways.can_be_done)
         reads += ways.reads  # every plan needs them, since they say which rule decides
         acting = [each for each in matches if each.rule.action is not Action.SKIP]
@@ -128,6 +128,7 @@ class _Planner(Struct, frozen=True):
         started = self.clocks.started if self.clocks else EPOCH
         held_at = self.clocks.held_at if self.clocks and match.enforced else EPOCH
         plan = after_operator_lag(with_stall_proof(with_proof(plan, match, now, max(started, held_at))), now)
+        plan = with_retry_wait(plan)
         if plan.decline:
             return replace(plan, outcome=plan.decline.outcome, ending=None, hold=None, warn_at=None)
         return replace(plan, outcome=Outcome.HELD if plan.hold else Outcome.END if match.enforced else Outcome.AUDIT)

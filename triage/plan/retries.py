@@ -4,14 +4,18 @@ Where no other pod of the Job is at work, the Job is suspended, steered away fro
 the one pod is replaced, which helps only if a taint keeps its replacement off the node.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import Obstacle
+from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Node, Pod
-from triage.plan.interruptions import retried_pods, was_retried
-from triage.plan.model import Retry, Unread
+from triage.plan.interruptions import past_retries, retries_used, shares_retry
+from triage.plan.model import Retry, Unread, Wait
 from triage.plan.pod_failure_policy import failure_action
-from triage.plan.steering import is_closed_to, steering_for
+from triage.plan.shared_faults import TOGETHER, siblings_of
+from triage.plan.steering import MOST_AVOIDED, is_closed_to, steering_for
+from triage.plan.unfinished import DELETED_WITHIN
 from triage.plurals import count
 from triage.policy.model import Rule
 from triage.workloads import (
@@ -26,17 +30,14 @@ from triage.workloads import (
     whole_reads,
 )
 
-# The pods of one Job that fail this close together have failed for one fault, as the ranks of a training run do.
-_TOGETHER = timedelta(seconds=30)
 
-
-def retry_for(snapshot: Snapshot, rule: Rule, now: datetime) -> Retry | Obstacle | Unread:
+def retry_for(snapshot: Snapshot, diagnosis: Diagnosis, rule: Rule, now: datetime) -> Retry | Obstacle | Unread:
     pod, job, inventory = snapshot.pod, snapshot.job, snapshot.inventory
     if pod is None or not pod.spec.node_name:
         return Obstacle("the fault is on no node")
     if job is None:
         return Obstacle(f"its owner is a {pod.owner.kind}, not a Job" if pod.owner else "no owner would make a new pod")
-    if why := _plain_obstacle(snapshot, job, rule):
+    if why := _plain_obstacle(snapshot, pod, job, rule):
         return Obstacle(why)
     queueing = queueing_of(job, inventory)
     reads = inventory.unanswered(read_of_pods(job)) + node_reads(pod, inventory) + all_nodes_reads(inventory)
@@ -45,27 +46,30 @@ def retry_for(snapshot: Snapshot, rule: Rule, now: datetime) -> Retry | Obstacle
 
     pod, pods = inventory.current(pod) or pod, inventory.pods_of(job)
     others = [each for each in pods if each.metadata.name != pod.metadata.name]
-    if why := _may_be_running(pod, snapshot):
+    if why := _may_be_running(pod, snapshot, now):
         return Obstacle(why)
-    found = node_of(pod, inventory)
+    found, siblings = node_of(pod, inventory), siblings_of(pod, diagnosis, job, others, now)
     node, name = found if isinstance(found, Node) else None, pod.spec.node_name
     is_queued = queueing.workload or queueing.why_unseen
-    if why := "its queue would resume the Job" if is_queued else _why_not_all_pods(snapshot, job, others):
-        if not is_closed_to(pod, node):
-            return Obstacle(f"{why}, and no taint keeps a new pod off node {name}")
-        return _with_refund(Retry(), job, [pod])
-    steering = steering_for(pod, job, node, [each.node for each in retried_pods(job)], inventory, now)
-    if steering is None:
-        return Obstacle(f"no node but {name} could take the pod")
+    why = "its queue would resume the Job" if is_queued else _why_not_suspended(snapshot, job, others, now)
+    if why or siblings.at_work:
+        if is_closed_to(pod, node):
+            return _with_refund(
+                Retry((name,)), job, [pod, *(each for each in siblings.failed if each.spec.node_name == name)]
+            )
+        if not why and diagnosis.category is Category.CONTAINER and now < diagnosis.since + TOGETHER:
+            return Retry(wait=Wait("the Job's other pods may yet fail with it", diagnosis.since + TOGETHER))
+        return Obstacle(f"{why or 'other pods of the Job are at work'}, and no taint keeps a new pod off node {name}")
+    blamed, earlier = siblings.nodes[:MOST_AVOIDED], [node for each in past_retries(job) for node in each.nodes]
+    if (steering := steering_for(pod, job, node, blamed, earlier, inventory, now)) is None:
+        return Obstacle(f"no node but {blamed[0]} could take the pod")
     # A suspended Job does not count the pods that it deletes.
-    failed = (each for each in others if each.status.phase == "Failed" and not was_retried(each, job))
-    counted = [pod, *(each for each in failed if each.last_change >= pod.last_change - _TOGETHER)]
-    return _with_refund(Retry(steering), job, counted if pod.finished else [])
+    return _with_refund(Retry(blamed, steering), job, [] if pod.active else [pod, *siblings.failed])
 
 
-def _plain_obstacle(snapshot: Snapshot, job: Job, rule: Rule) -> str:
+def _plain_obstacle(snapshot: Snapshot, pod: Pod, job: Job, rule: Rule) -> str:
     """One that shows with no read."""
-    if (used := len(retried_pods(job))) >= rule.retries:
+    if (used := retries_used(job)) >= rule.retries + shares_retry(pod, job):
         return f"it has been retried {count(used, 'time')}, and the rule allows {rule.retries}"
     if job.decided and not job.successful:
         return "the Job has already failed"
@@ -77,23 +81,21 @@ def _plain_obstacle(snapshot: Snapshot, job: Job, rule: Rule) -> str:
     return f"nodeName pins it to node {pinned}" if pinned else ""
 
 
-def _why_not_all_pods(snapshot: Snapshot, job: Job, others: list[Pod]) -> str:
-    """Why the Job must not be suspended for a moment, if it must not."""
-    if any(each.has_started and not each.finished for each in others):
-        return "other pods of the Job are at work"
+def _why_not_suspended(snapshot: Snapshot, job: Job, others: list[Pod], now: datetime) -> str:
+    """Why the Job must not be suspended for a moment, even if none of its pods is at work."""
     if job.spec.completions is None and (job.succeeded or any(each.status.phase == "Succeeded" for each in others)):
         return "a work queue with a success is complete once it has no pod"
     if manager := manager_of(job):
         return f"its {manager} may resume the Job"
-    return next(filter(None, (_may_be_running(each, snapshot) for each in others if each.active)), "")
+    return next(filter(None, (_may_be_running(each, snapshot, now) for each in others)), "")
 
 
-def _may_be_running(pod: Pod, snapshot: Snapshot) -> str:
+def _may_be_running(pod: Pod, snapshot: Snapshot, now: datetime) -> str:
     """Only a node that answers keeps a pod's status up to date, and can stop the pod."""
     if pod.finished or not pod.spec.node_name:
         return ""
-    if pod.deleting:
-        return f"pod {pod.metadata.name} is being deleted, and may still be running"
+    if pod.has_started and (stopped_by := pod.metadata.deletion_timestamp) and now > stopped_by + DELETED_WITHIN:
+        return f"pod {pod.metadata.name} does not stop, and may still be running"
     node = node_of(pod, snapshot.inventory)
     if isinstance(node, Node) and (node.condition("Ready", "Unknown") or node.condition("Ready", "False")):
         return f"pod {pod.metadata.name} may still be running on node {pod.spec.node_name}, which is not Ready"

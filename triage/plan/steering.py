@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_MOST_AVOIDED = 8
+MOST_AVOIDED = 8
 _KARPENTER_POOL = "karpenter.sh/nodepool"
 
 
@@ -29,16 +29,24 @@ def is_closed_to(pod: Pod, node: Node | None) -> bool:
 
 
 def steering_for(
-    pod: Pod, job: Job, node: Node | None, earlier: Sequence[str], inventory: Inventory, now: datetime
+    pod: Pod,
+    job: Job,
+    node: Node | None,
+    blamed: Sequence[str],
+    earlier: Sequence[str],
+    inventory: Inventory,
+    now: datetime,
 ) -> Steering | None:
-    """None if no other node could take the pod. `earlier` has the nodes of the Job's retries so far.
+    """None if no other node could take the pod. `blamed` has this retry's nodes, and `earlier` those of the others.
 
     Other nodes are required only where the Nodes prove that these can hold the Job. The node that failed longest ago
     is the first to be allowed again.
     """
-    failed_on = list(dict.fromkeys([pod.spec.node_name, *reversed(earlier)]))[:_MOST_AVOIDED]
+    failed_on = list(dict.fromkeys([*blamed, *reversed(earlier)]))[:MOST_AVOIDED]
     is_karpenters = node is not None and _KARPENTER_POOL in node.metadata.labels
-    if is_karpenters and is_closed_to(pod, node):  # Karpenter adds no node for a pod whose affinity names nodes
+    if (
+        is_karpenters and list(blamed) == [pod.spec.node_name] and is_closed_to(pod, node)
+    ):  # Karpenter adds no node for a pod whose affinity names nodes
         return Steering()
     index, own = all_nodes(inventory), _affinity_in(msgspec.to_builtins(pod.spec.affinity), earlier)
     needs = needs_in(msgspec.structs.replace(pod.spec, affinity=convert({"nodeAffinity": own}, Affinity)), "")

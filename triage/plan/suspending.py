@@ -12,6 +12,7 @@ from triage.workloads import (
     is_uncounted,
     manager_of,
     queueing_of,
+    read_of_pods,
     suspension_of,
     whole_of,
     whole_reads,
@@ -34,10 +35,12 @@ def suspension_for(snapshot: Snapshot) -> Suspension | Obstacle | Unread:
     if job and job.spec.completions is None and job.succeeded:
         return Obstacle("a work queue with a success is complete once it has no pod")
     queueing = queueing_of(whole, snapshot.inventory)
-    if reads := queueing.reads + (whole_reads(snapshot) if pod and pod.finished else ()):
+    counting = job if pod and pod.finished else None
+    of_failures = whole_reads(snapshot) + snapshot.inventory.unanswered(read_of_pods(counting)) if counting else ()
+    if reads := queueing.reads + of_failures:
         return Unread(reads)
-    if job and pod and _fails_job(snapshot.inventory.current(pod) or pod, job):
-        return Obstacle("this pod's failure fails the Job")
+    if counting and _is_failing(counting, snapshot.inventory.pods_of(counting)):
+        return Obstacle("its pods' failures fail the Job")
     if queueing.why_unseen:
         return Obstacle(f"only its queue can suspend it, and {queueing.why_unseen}", lacks_right=True)
     if (manager := manager_of(whole)) and not queueing.workload:
@@ -49,8 +52,8 @@ def suspension_for(snapshot: Snapshot) -> Suspension | Obstacle | Unread:
     return suspension
 
 
-def _fails_job(pod: Pod, job: Job) -> bool:
-    """A Job counts a pod that has already failed, although it is suspended."""
-    if pod.status.phase != "Failed" or (action := failure_action(job, pod)) == "Ignore":
-        return False
-    return action == "FailJob" or job.failed + is_uncounted(pod, job) > job.spec.backoff_limit
+def _is_failing(job: Job, pods: list[Pod]) -> bool:
+    """A Job counts the pods that have already failed, although it is suspended."""
+    failed = [(pod, failure_action(job, pod)) for pod in pods if pod.status.phase == "Failed"]
+    uncounted = sum(action != "Ignore" and is_uncounted(pod, job) for pod, action in failed)
+    return any(action == "FailJob" for _, action in failed) or job.failed + uncounted > job.spec.backoff_limit

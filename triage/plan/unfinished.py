@@ -13,7 +13,7 @@ from triage.workloads import Read, Snapshot, node_of, node_reads, read_of_pods
 # Most pods have stopped by then, so that nothing need be read.
 FIRST_CHECK = timedelta(seconds=15)
 # How long past its grace period a pod may take. The kubelet needs two minutes to fail one that waits for a volume.
-_DELETED_WITHIN, EXPIRED_WITHIN = timedelta(minutes=1), timedelta(minutes=3)
+DELETED_WITHIN, EXPIRED_WITHIN = timedelta(minutes=1), timedelta(minutes=3)
 _LONGEST_GRACE = 366 * 86400
 
 
@@ -53,7 +53,7 @@ def steps_for_stopping(snapshot: Snapshot, verdict: Verdict, pods: list[Pod], no
 
 
 def is_overdue(pod: Pod, verdict: Verdict, now: datetime) -> bool:
-    return now >= _grace_ends(pod, verdict) + (_DELETED_WITHIN if pod.deleting else EXPIRED_WITHIN)
+    return now >= _grace_ends(pod, verdict) + (DELETED_WITHIN if pod.deleting else EXPIRED_WITHIN)
 
 
 def _finish_for_kubelet(snapshot: Snapshot, verdict: Verdict, pod: Pod) -> Step | None:

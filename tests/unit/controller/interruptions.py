@@ -23,11 +23,11 @@ def add_bad_node(sim, *others, gpu=False):
     (sim.kubelet.bad_gpus if gpu else sim.kubelet.broken_networks).add("bad")
 
 
-def beside_a_worker(sim, ns, name="train", **fields):
+def beside_a_worker(sim, ns, name="train", spec=None, **fields):
     """Create an indexed Job whose first pod runs on `good`, and whose second comes to `bad`. Return the first."""
     sim.scheduler.nodes.remove("bad")
     job = {"completionMode": "Indexed", "completions": 2, "parallelism": 1, "backoffLimit": 0} | fields
-    ns.create(w.job(name, w.healthy(), **job))
+    ns.create(w.job(name, spec or w.healthy(), **job))
     [worker] = ns.wait_for("a pod", lambda: ns.pods(name))
     ns.wait_for_phase(worker["metadata"]["name"], "Running")
     sim.scheduler.nodes.insert(0, "bad")

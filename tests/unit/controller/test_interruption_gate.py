@@ -15,6 +15,7 @@ from tests.unit.controller.interruptions import (
     settled,
 )
 from tests.unit.controller.scenario import outcomes, results
+from tests.unit.simulation import builders as b
 from tests.unit.simulation.requests import writing
 
 PAST = {"Retry": "retried", "Suspend": "suspended"}
@@ -127,3 +128,15 @@ def test_a_full_quota_of_events_does_not_keep_it_from_being_done_and_counted(sim
 
     assert running.metric("triage_actions_total", result=PAST[rule["action"]]) == 1
     assert results(running) == [PAST[rule["action"]]]
+
+
+@pytest.mark.parametrize("action", PAST)
+def test_work_that_has_succeeded_beside_a_lingering_helper_is_not_run_again(sim, ns, action):
+    sim.add_nodes("a", "b")
+    sim.start({"match": {"categories": ["Stalled"]}, "action": action})
+    ns.create(w.job("train", b.with_helper(w.exits(0)), annotations={"podtriage.io/main-container": "main"}))
+
+    sim.run(1200)
+
+    assert "its work has succeeded, and would run again" in reasons_given(ns, "train")[0]
+    assert_not_interrupted(ns, "train")

@@ -92,17 +92,6 @@ def test_a_failed_pod_is_given_back_to_the_backoff_limit_and_other_failures_are_
     assert retries(ns.get("Job", "train")) == 1
 
 
-def test_ranks_that_fail_together_take_one_retry(sim, ns):
-    add_bad_node(sim, gpu=True)
-    sim.start(RETRY_CUDA, FAIL_CUDA)
-    ns.create(w.job("train", w.succeeds(), completionMode="Indexed", completions=3, parallelism=3, backoffLimit=3))
-
-    completes(ns, "train")
-
-    job = ns.get("Job", "train")
-    assert (retries(job), job["spec"]["backoffLimit"] - job["status"].get("failed", 0)) == (1, 3)
-
-
 def test_the_count_cannot_be_reset_or_copied_with_the_annotations(sim, ns):
     sim.add_nodes("a", "b", "c")
     sim.kubelet.broken_networks |= {"a", "b"}
@@ -332,3 +321,32 @@ def test_a_retry_that_has_suspended_the_job_is_finished_whatever_becomes_of_its_
 
     completes(ns, "train")
     assert_left_alone(ns, "Job", "train")
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_job_whose_annotation_is_removed_meanwhile_is_resumed_or_else_told_of(sim, ns, network, at_once):
+    def remove():
+        ns.annotate("Job", "train", {"podtriage.io/retried": None})
+
+    add_bad_node(sim)
+    sim.start(RETRY)
+    network.after(writing_of("suspend" if at_once else "TriageRetried"), remove)
+    ns.create(w.job("train", w.succeeds()))
+
+    assert settled(ns, "train")["spec"]["suspend"] is at_once
+    assert len(ns.events("train", reason="TriageUnfinished")) == at_once
+
+
+def test_a_quota_that_refuses_to_stop_the_pod_is_no_missing_right(sim, ns, network):
+    add_bad_node(sim, gpu=True)
+    network.answer(writing_of("activeDeadlineSeconds"), 403, message='pods "train" is forbidden: exceeded quota: team')
+    sim.start(RETRY_CUDA | {"after": "30s"}, FAIL_CUDA | {"action": "Report"})
+    beside_a_worker(sim, ns, spec=w.healthy() | {"restartPolicy": "OnFailure"}, backoffLimit=50)
+    ns.patch("Node", "bad", CORDON)
+
+    sim.run(400)
+
+    assert "Not retried: the cluster denies it" in reasons_given(ns, "train")[0]
+    assert len(told(ns, "train", "TriageReport")) == 2
+    job = settled(ns, "train")
+    assert (retries(job), job["spec"]["backoffLimit"]) == (0, 50)

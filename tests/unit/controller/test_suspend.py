@@ -202,3 +202,13 @@ def test_an_exit_suspends_a_job_only_if_that_outlasts_it(sim, ns, backoff_limit)
     else:
         assert ended(ns, "train", "ExitCode")["rule"] == "test/rule-2"
         assert_not_interrupted(ns, "train")
+
+
+def test_ranks_that_together_use_up_the_backoff_limit_are_not_said_to_be_suspended(sim, ns):
+    sim.start(on_exit(42, "Suspend"))
+    ns.create(w.job("train", w.exits(42), completions=3, parallelism=3, backoffLimit=1))
+
+    ns.wait_for_condition("Job", "train", "Failed")
+    sim.run(120)
+
+    assert_not_interrupted(ns, "train")

@@ -30,7 +30,7 @@ def steer(*others, spec=None, parallelism=1, earlier=(), suspects=(), bad=None):
     pod, job = b.pod(spec=spec | {"nodeName": "bad"}), job_of(spec, parallelism=parallelism, completions=parallelism)
     inventory = b.snapshot(pod, job=job, **{each.metadata.name: each for each in (bad, *others) if others}).inventory
     inventory.suspect_nodes = dict.fromkeys(suspects)
-    return steering_for(pod, job, bad, earlier, inventory, b.at(3600))
+    return steering_for(pod, job, bad, ["bad"], earlier, inventory, b.at(3600))
 
 
 def job_of(spec, **fields):

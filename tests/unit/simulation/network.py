@@ -70,7 +70,8 @@ class Network:
             asked = f"{request.resource}/{request.subresource}".rstrip("/")
             return asked == resource and (not verbs or request.verb in verbs)
 
-        return self.answer(is_forbidden, 403, message=f"{resource} is forbidden")
+        message = f'{resource} is forbidden: User "triage" cannot {verbs[0] if verbs else "get"} resource "{resource}"'
+        return self.answer(is_forbidden, 403, message=message)
 
     def lose_answer(self, when, times=math.inf):
         """Hang up once the server has answered. `when` can see the status."""

@@ -18,7 +18,7 @@ from triage.explain.cases.symptoms import (
 from triage.explain.contents import Contents
 from triage.objects import EPOCH, Condition, Event, Job, Meta, Node, Object, OwnerReference, Pod, convert
 from triage.plan import Verdict
-from triage.plan.interruptions import Interruption, RetriedPod
+from triage.plan.interruptions import Interruption, PastRetry
 from triage.policy.model import Action
 from triage.workloads import KINDS, WorkloadKinds, always_replaces
 
@@ -55,7 +55,7 @@ def example_objects(given: Given, namespace: str, kinds: WorkloadKinds) -> tuple
 
 def _after_retries(number: int) -> Condition:
     verdict = Verdict(category="", cause="", rule="", action=Action.RETRY, time=EPOCH)
-    earlier = tuple(RetriedPod(f"earlier-{each}", f"earlier-node-{each}") for each in range(number))
+    earlier = tuple(PastRetry(f"earlier-{each}", (f"earlier-node-{each}",)) for each in range(number))
     return Interruption(verdict, retried=earlier).condition(under_way=False)
 
 

@@ -1,0 +1,170 @@
+"""Pods of one Job that fail for one fault share a retry, and do not keep each other from it."""
+
+import pytest
+
+from testcluster import workloads as w
+from testcluster.api import condition
+from tests.e2e.interruptions import BAD_NODE, CUDA, retries, told
+from tests.e2e.outcomes import completes, ended
+from tests.unit.controller.interruptions import (
+    CORDON,
+    RETRY,
+    RETRY_CUDA,
+    add_bad_node,
+    assert_not_interrupted,
+    beside_a_worker,
+    most_running_at_once,
+    nodes_of,
+    nodes_tried,
+)
+from tests.unit.controller.scenario import assert_still_running, name_of
+
+FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
+FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
+
+
+def pods_on(ns, node):
+    return [pod for pod in ns.pods("train") if pod["spec"].get("nodeName") == node]
+
+
+def exit_with_cuda_error(sim, ns, pod):
+    now = sim.now.isoformat()
+    state = {"terminated": {"exitCode": 1, "reason": "Error", "message": "CUDA error", "finishedAt": now}}
+    status = {
+        "phase": "Failed",
+        "containerStatuses": [pod["status"]["containerStatuses"][0] | {"ready": False, "state": state}],
+        "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": now}],
+    }
+    ns.patch("Pod", name_of(pod), {"status": status}, status=True)
+
+
+def assert_one_retry(ns, spare):
+    """`spare` is what the Job had of its backoffLimit at first."""
+    job = ns.get("Job", "train")
+    assert (retries(job), job["spec"]["backoffLimit"] - job["status"].get("failed", 0)) == (1, spare), ns.describe()
+    assert not condition(job, "FailureTarget")
+
+
+@pytest.mark.parametrize("restart_policy", ["Never", "OnFailure"])
+def test_ranks_that_all_exit_on_the_bad_node(sim, ns, restart_policy):
+    add_bad_node(sim, gpu=True)
+    sim.start(RETRY_CUDA, FAIL_CUDA)
+    spec = w.succeeds() | {"restartPolicy": restart_policy}
+    ns.create(w.job("train", spec, completionMode="Indexed", completions=3, parallelism=3, backoffLimit=9))
+
+    completes(ns, "train")
+
+    assert_one_retry(ns, 9)
+
+
+@pytest.mark.parametrize("peer_fails", [True, False])
+def test_a_rank_that_exits_waits_for_its_peer_and_only_the_first_ones_node_is_blamed(sim, ns, peer_fails):
+    sim.add_nodes("bad", "good", "spare")
+    sim.start(RETRY_CUDA, FAIL_CUDA)
+    beside_a_worker(sim, ns, backoffLimit=2)
+    sim.run(60)
+    [first], [peer] = pods_on(ns, "bad"), pods_on(ns, "good")
+    sim.scheduler.placing.off()
+    exit_with_cuda_error(sim, ns, first)
+    sim.run(2)
+
+    if peer_fails:
+        exit_with_cuda_error(sim, ns, peer)
+        sim.scheduler.placing.on()
+        sim.run(120)
+        assert nodes_tried(sim, "train")[2:] == ["good", "good"]
+        assert_one_retry(ns, 2)
+    else:
+        sim.run(20)
+        assert_still_running(ns, name_of(peer))
+        assert ended(ns, "train", "ExitCode", timeout=30)["rule"] == "test/rule-2"
+        assert_not_interrupted(ns, "train")
+
+
+def test_pods_that_are_stuck_on_two_nodes_leave_both(sim, ns):
+    sim.add_nodes("worse", "bad", "good")
+    sim.kubelet.broken_networks |= {"bad", "worse"}
+    sim.start(RETRY, FAIL)
+    ns.create(w.job("train", w.succeeds(), completions=2, parallelism=1, backoffLimit=0))
+    sim.run(2)
+    sim.scheduler.nodes[:2] = ["bad", "worse"]
+    ns.patch("Job", "train", {"spec": {"parallelism": 2}})
+
+    completes(ns, "train", 300)
+
+    assert nodes_tried(sim, "train") == ["worse", "bad", "good", "good"]
+    assert "away from nodes worse" in told(ns, "train", "TriageRetried")[0]
+    assert_one_retry(ns, 0)
+
+
+@pytest.mark.parametrize("how", ["stuck", "exited"])
+def test_many_pods_on_one_closed_node_beside_a_worker(sim, ns, how):
+    add_bad_node(sim)
+    if how == "exited":
+        sim.kubelet.broken_networks.clear()
+    sim.start(RETRY | {"retries": 1}, RETRY_CUDA | {"retries": 1}, FAIL, FAIL_CUDA)
+    worker = beside_a_worker(sim, ns, completions=6, backoffLimit=5)
+    ns.patch("Job", "train", {"spec": {"parallelism": 6}})
+    sim.run(10)
+    ns.patch("Node", "bad", CORDON)
+    for pod in pods_on(ns, "bad") if how == "exited" else ():
+        exit_with_cuda_error(sim, ns, pod)
+
+    sim.run(900)
+
+    assert nodes_of(ns, "train").count("good") == 6
+    assert_one_retry(ns, 5)
+    assert_still_running(ns, worker)
+
+
+def test_a_pod_that_comes_to_the_node_after_a_retry_does_not_share_it(sim, ns):
+    add_bad_node(sim)
+    sim.start(RETRY | {"retries": 1})
+    beside_a_worker(sim, ns, completions=3)
+    ns.patch("Node", "bad", CORDON)
+    sim.run(200)
+    ns.patch("Node", "bad", {"spec": {"taints": None}})
+    ns.patch("Job", "train", {"spec": {"parallelism": 3}})
+    sim.run(5)
+    ns.patch("Node", "bad", CORDON)
+
+    assert "it has been retried 1 time" in told(ns, "train", "TriageReport")[0]
+    sim.run(600)
+
+    assert_one_retry(ns, 0)
+
+
+@pytest.mark.parametrize("has_worker", [True, False])
+def test_earlier_tries_on_the_same_node_are_given_back_with_it(sim, ns, has_worker):
+    add_bad_node(sim, gpu=True)
+    sim.start(RETRY_CUDA | {"after": "0s" if has_worker else "1m"})
+    if has_worker:
+        beside_a_worker(sim, ns, backoffLimit=20)
+        sim.run(65)
+        ns.patch("Node", "bad", CORDON)
+    else:
+        ns.create(w.job("train", w.healthy(), backoffLimit=20))
+
+    sim.run(300)
+
+    assert ns.get("Job", "train")["status"]["failed"] > 4
+    assert_one_retry(ns, 20)
+
+
+def test_an_evicted_pod_is_given_back_and_its_job_resumed_once_it_has_stopped(sim, ns):
+    sim.add_nodes("bad", "good")
+    match = {"categories": ["Disruption"]}
+    sim.start({"match": match, "action": "Retry"}, {"match": match, "action": "FailJob"})
+    ns.create(w.job("train", w.pod_spec(w.container("sleep 86400"), terminationGracePeriodSeconds=45), backoffLimit=1))
+    sim.run(60)
+    [pod] = ns.pods("train")
+    since = {"lastTransitionTime": sim.now.isoformat()}
+    target = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"} | since
+    ns.patch("Pod", name_of(pod), {"status": {"conditions": [target]}}, status=True)
+    ns.delete("Pod", name_of(pod))
+
+    sim.run(300)
+
+    assert (nodes_tried(sim, "train"), most_running_at_once(sim, "train")) == (["bad", "good"], 1)
+    assert condition(ns.get("Job", "train"), "Suspended", "False")
+    assert_one_retry(ns, 1)

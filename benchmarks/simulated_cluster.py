@@ -52,10 +52,11 @@ class Result:
     bad: dict[str, Fault] = field(default_factory=dict)
     lost: Counter[str] = field(default_factory=Counter)  # the pods that each bad node failed before its first taint
     first_failure: dict[str, float] = field(default_factory=dict)  # on each bad node
-    suspected: set[str] = field(default_factory=set)  # also for a moment
-    confirmed: set[str] = field(default_factory=set)
-    tainted: dict[str, float] = field(default_factory=dict)  # when each first was
-    wrongly_tainted: set[str] = field(default_factory=set)  # while nothing was wrong with the node itself
+    tainted: dict[str, float] = field(default_factory=dict)  # when each bad node first was
+    # A node is good at any time at which nothing is wrong with the node itself, even if it breaks later.
+    good_suspected: set[str] = field(default_factory=set)  # also for a moment
+    good_confirmed: set[str] = field(default_factory=set)
+    good_tainted: set[str] = field(default_factory=set)
     most_tainted: int = 0
 
 
@@ -185,8 +186,9 @@ class SimulatedCluster:
         now, nodes, result = self._time, self._nodes, self.result
         self._judge.update(self._failures.current(now), NODES, now)
         suspects = self._judge.suspects
-        result.suspected |= suspects.keys()
-        result.confirmed |= {name for name, each in suspects.items() if now >= each.confirmed_at}
+        good = {name for name in suspects if not self._is_on(result.bad.get(name))}
+        result.good_suspected |= good
+        result.good_confirmed |= {name for name in good if now >= suspects[name].confirmed_at}
         for name in sorted(self._tainted):
             if change := quarantine.ending_of(nodes[name], now):
                 self._apply(name, change)
@@ -194,9 +196,10 @@ class SimulatedCluster:
             name, cause = suspect.suspicion.node, suspect.suspicion.cause
             if not quarantine.obstacle_to(nodes[name], nodes.values(), suspects, set(), quarantine.DEFAULT_MAX_PERCENT):
                 self._apply(name, quarantine.beginning(cause, quarantine.DEFAULT_DURATION, now))
-                result.tainted.setdefault(name, self._now)
-                if not self._is_on(result.bad.get(name)):
-                    result.wrongly_tainted.add(name)
+                if name in good:
+                    result.good_tainted.add(name)
+                else:
+                    result.tainted.setdefault(name, self._now)
         result.most_tainted = max(result.most_tainted, len(self._tainted))
         self._after(STEP, self._control)
 

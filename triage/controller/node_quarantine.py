@@ -38,9 +38,8 @@ class NodeQuarantine:
         """`paused` says why the whole cluster is paused, if it is."""
         self._store, self._gate, self._settings, self._paused = store, gate, settings, paused
         self._candidates = Candidates()
-        self._open: dict[
-            tuple[str, datetime], Quarantine
-        ] = {}  # as last seen or written, by the node's name and creation
+        # The open quarantines as they were last read or written, by the node's name and time of creation.
+        self._open: dict[tuple[str, datetime], Quarantine] = {}
         self._unanswered: dict[str, datetime] = {}  # when each node's taint was sent
         self._list_at = datetime.now(UTC)
         self._told: dict[str, str] = {}  # why each candidate has no taint, as it was last logged
@@ -87,18 +86,21 @@ class NodeQuarantine:
             latest = max(filter(None, (node.quarantine, last_seen.get(key))), key=lambda each: each.since, default=None)
             if latest and latest.is_open:
                 self._open[key] = latest
-                try:
-                    if latest != node.quarantine or ending_of(node, datetime.now(UTC)):
-                        await self._write(node.name, self._ending)
-                except (KubeError, RefusedError) as error:
-                    errors.append(error)
+            watch_may_lag = node.name in self._unanswered or self._open.get(key) not in (None, node.quarantine)
+            try:
+                if watch_may_lag or ending_of(node, datetime.now(UTC)):
+                    await self._write(node.name, self._ending)
+            except (KubeError, RefusedError) as error:
+                errors.append(error)
         if errors:
             raise errors[0]
         return [each.until for each in self._open.values()]
 
     def _ending(self, node: CompactNode) -> NodeChange | None:
         change = ending_of(node, datetime.now(UTC), self._open.get(key := (node.name, node.created)))
-        if change is None and not (node.quarantine and node.quarantine.is_open):
+        if node.quarantine and node.quarantine.is_open:
+            self._open[key] = node.quarantine
+        elif change is None:
             self._open.pop(key, None)  # it is over, or a person has removed the annotation and kept the taint
         return change
 

@@ -184,7 +184,7 @@ class SimulatedCluster:
 
     def _control(self) -> None:
         now, nodes, result = self._time, self._nodes, self.result
-        self._judge.update(self._failures.current(now), NODES, now)
+        self._judge.update(self._failures.current(now), NODES, now, self._failures.recoveries(now))
         suspects = self._judge.suspects
         good = {name for name in suspects if not self._is_on(result.bad.get(name))}
         result.good_suspected |= good

@@ -46,7 +46,7 @@ class NodeSuspicion:
         store.nodes.needs_judging.clear()
         known = store.nodes.by_name  # it is empty where nodes cannot be watched
         failures = (each for each in store.node_failures.current(now) if each.node in known or not known)
-        self._judge.update(failures, len(known), now)
+        self._judge.update(failures, len(known), now, store.node_failures.recoveries(now))
         before, after = store.suspects, self._judge.suspects
         store.set_suspects(after)
         for node in before.keys() - after.keys():

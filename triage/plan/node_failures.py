@@ -75,6 +75,13 @@ class NodeFailures:
                 del self._gone[namespace]
         return failures
 
+    def recoveries(self, now: datetime) -> set[tuple[str, str]]:
+        """The node and cause of each failure that a pod has got past within the window. Also drops the older ones."""
+        for key in [key for key, recovered_at in self._recovered.items() if now - recovered_at >= WINDOW]:
+            del self._recovered[key]
+        return set(self._recovered)
+
     def next_expiry(self) -> datetime | None:
-        first = min((gone_at for gone in self._gone.values() for _, gone_at in gone.values()), default=None)
+        times = (gone_at for gone in self._gone.values() for _, gone_at in gone.values())
+        first = min((*times, *self._recovered.values()), default=None)
         return first and first + WINDOW

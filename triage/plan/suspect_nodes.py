@@ -1,7 +1,7 @@
 """Finds the nodes on which several teams' pods fail, when neither those teams nor an outage explain it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -70,8 +70,13 @@ class SuspectNodes:
         # When each failure first counted in a confirmed suspicion of many namespaces. Later blips do not undo those.
         self._settled: dict[Failure, datetime] = {}
 
-    def update(self, failures: Iterable[Failure], nodes: int, now: datetime) -> None:
-        """`nodes` is how many the cluster has, or 0 if that is not known. It takes time in step with the failures."""
+    def update(
+        self, failures: Iterable[Failure], nodes: int, now: datetime, recoveries: Container[tuple[str, str]] = ()
+    ) -> None:
+        """`nodes` is how many the cluster has, or 0 if that is not known. It takes time in step with the failures.
+
+        `recoveries` has the node and cause of the failures that pods have lately got past.
+        """
         by_node: dict[str, list[Failure]] = defaultdict(list)
         by_cause: dict[str, list[Failure]] = defaultdict(list)
         for each in failures:
@@ -81,9 +86,16 @@ class SuspectNodes:
         self._note_outages({name for name, cause in causes.items() if cause.is_spread(nodes)}, now)
         before, self.suspects = self.suspects, {}
         for node, here in by_node.items():
-            if len(here) >= FEWEST_WORKLOADS and are_enough(counted := self._counted(here, causes)):
-                since, namespaces = before[node].since if node in before else now, {each.namespace for each in here}
-                self.suspects[node] = Suspect(_suspicion(here, counted), since, counted, frozenset(namespaces))
+            if (last := before.get(node)) is None and len(here) < FEWEST_WORKLOADS:
+                continue
+            counted, namespaces = self._counted(here, causes), frozenset(each.namespace for each in here)
+            if are_enough(counted):
+                self.suspects[node] = Suspect(
+                    _suspicion(here, counted), last.since if last else now, counted, namespaces
+                )
+            elif last and now >= last.confirmed_at and any((node, each.cause) in recoveries for each in counted):
+                # The pods of a mended node start one by one, and the first must not lift the hold on the others.
+                self.suspects[node] = last._replace(counted=counted, namespaces=namespaces)
         self._settle(by_node, now)
 
     def next_change(self, now: datetime) -> datetime | None:

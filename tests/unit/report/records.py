@@ -55,10 +55,12 @@ def hostile(text):
     """A record for each of the report's lists, with `text(field)` in every field that takes text."""
     names = ("workload", "rule", "action", "hint", "note", "category", "cause", "reason", "evidence", "fix", "pod")
     told = {"time": ago("2h"), "result": text("result"), "rule": text("rule"), "note": text("note")}
-    fields = {name: text(name) for name in (*names, "container")}
+    fields = {name: text(name) for name in (*names, "container", "resume")}
+    fields["suspicion"] = {"node": text("suspect"), "cause": text("cause"), "workloads": 3}
     fields |= {"labels": {text("key"): text("value")}, "nodes": [text("node")], "notices": [told]}
     fields |= {"namespace": text("namespace"), "held": {GPU: 1, text("resource"): 1}}
     fates = [("Ended", "Over"), ("WouldEnd", "Recovered"), ("Warned", "Recovered"), ("Held", "Stuck")]
+    fates += [("Retried", "Recovered"), ("WouldSuspend", "Recovered")]
     fates += [(text("outcome"), text("state")), (text("outcome"), "Recovered")]
     records = [record(outcome=outcome, state=state, **fields) for outcome, state in fates]
     records.append(

@@ -59,11 +59,15 @@ def test_json_has_the_figures():
 
     assert (made["namespace"], made["start"]) == ("ml", "2026-03-02T09:00:00Z")
     others = dict.fromkeys(["Held", "Warned", "Reported", "WouldReport", "Withdrawn"], 0)
+    others |= dict.fromkeys(["Retried", "Suspended", "WouldRetry", "WouldSuspend"], 0)
     assert made["totals"] == {
         "episodes": 4503,
         "outcomes": {"Ended": 1, "WouldEnd": 4502, **others},
         "states": {"Stuck": 1, "Cleared": 0, "Recovered": 3, "Over": 1},
         "wouldEndRecovered": 3,
+        "wouldRetryRecovered": 0,
+        "wouldSuspendRecovered": 0,
+        "savedByRetry": 0,
         "leftOut": 4500,
         "stuckGpus": 8,
         "estimatedGpuHours": 42,
@@ -98,9 +102,9 @@ def test_what_was_left_out_is_said_plainly(output):
 
 @pytest.mark.parametrize("output", ["text", "json", "html"])
 def test_an_outcome_and_a_state_of_a_later_release_are_shown(output):
-    text = report([record(outcome="Suspended", state="Resumed")], "-o", output).stdout
+    text = report([record(outcome="Migrated", state="Resumed")], "-o", output).stdout
 
-    assert "Suspended" in text
+    assert "Migrated" in text
     assert "Resumed" in text
 
 

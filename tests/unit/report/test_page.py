@@ -10,9 +10,10 @@ from tests.chart.prometheus import program
 from tests.unit.report.records import hostile, record, summed
 from triage.cli.rendering import markup
 from triage.cli.rendering.report_page import report_page
+from triage.cli.rendering.report_words import OUTCOMES
 
 PHONE, TABLET, DESKTOP = 360, 961, 1280  # TABLET is the narrowest at which tables keep their columns.
-SHOWN = "namespace name workload rule cause outcome state evidence fix hint note key value"
+SHOWN = "namespace name workload rule cause outcome state evidence fix hint note key value resume suspect"
 ELEMENTS = "[...document.querySelectorAll('*')].map(each => [each.localName, ...each.getAttributeNames()].join())"
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
 CUT_OFF = "[...document.querySelectorAll('article')].filter(each => each.scrollWidth > each.clientWidth).length"
@@ -76,11 +77,17 @@ def test_without_escaping_the_attack_works_and_the_policy_alone_still_stops_its_
 
 @pytest.mark.parametrize("width", [PHONE, TABLET, DESKTOP])
 def test_long_text_and_every_column_fit_the_window(show, width):
-    outcomes = ("Ended", "WouldEnd", "Held", "Warned", "Reported", "WouldReport", "Withdrawn")
-    browser = show(report_page(summed([*hostile(attack), *(record(outcome=each) for each in outcomes)])), width)
+    browser = show(report_page(summed([*hostile(attack), *(record(outcome=each) for each in OUTCOMES)])), width)
     browser.evaluate("document.querySelector('details').open = true")
 
     assert (browser.evaluate("innerWidth"), browser.evaluate(OVERFLOW), browser.evaluate(CUT_OFF)) == (width, 0, 0)
+
+
+def test_the_widest_table_that_keeps_its_columns_fits_the_window(show):
+    outcomes = ("Suspended", "WouldSuspend", "Withdrawn", "Reported", "WouldReport", "Warned")
+    browser = show(report_page(summed([record(outcome=each, rule="W" * 80) for each in outcomes])), TABLET)
+
+    assert (browser.evaluate("document.querySelectorAll('.blocks').length"), browser.evaluate(OVERFLOW)) == (0, 0)
 
 
 @pytest.mark.parametrize(("since", "apart"), [("7d", 50_000), ("5m", 5), ("365d", 2_600_000), ("1d", 7000)])

@@ -18,6 +18,7 @@ from triage.text import printable
 
 _TITLE = "Stuck and failed workloads"
 _MOST_GROUPS = 25
+_MOST_COLUMNS = 11  # that fit side by side
 _MOST_RECOVERIES = 100
 _MOST_ENTRIES = 20
 _CATEGORIES: dict[str, str] = {
@@ -192,7 +193,7 @@ def _buckets_table(report: Report) -> Markup:
 
 
 def _table(table: rows.Table) -> Content:
-    """The roles keep it a table for screen readers on a phone, where each row is laid out as a block."""
+    """The roles keep it a table for screen readers where each row is laid out as a block, as on a phone."""
     if not table.rows:
         return None
     kinds = ["text" if column < table.text_columns else "number" for column in range(len(table.headings))]
@@ -205,7 +206,8 @@ def _table(table: rows.Table) -> Content:
             for cell, (heading, kind) in zip(others, columns[1:], strict=True)
         )
         body.append(tag("tr", tag("th", first, scope="row", role="rowheader"), cells, role="row"))
-    whole = tag("table", tag("thead", tag("tr", head, role="row")), tag("tbody", body), role="table")
+    layout = "columns" if len(columns) <= _MOST_COLUMNS else "blocks"
+    whole = tag("table", tag("thead", tag("tr", head, role="row")), tag("tbody", body), class_=layout, role="table")
     return whole, _more(table.more)
 
 

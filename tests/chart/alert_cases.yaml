@@ -134,6 +134,20 @@ TriageInfrastructureFaultSpreading:
     description: Pods in 3 namespaces are stuck on RegistryUnavailable.
     at: {9: [], 14: [], 16: [{cause: RegistryUnavailable}]}
 
+TriageNodeSuspect:
+  - case: fires until the node is mended, and not for one that was suspect for two minutes
+    series:
+      'triage_suspect_nodes{node="gpu-7",cause="SandboxFailed"}': 1x20 stale
+      'triage_suspect_nodes{node="gpu-9",cause="SandboxFailed"}': 1x2 stale
+    description: &suspect Pods of several namespaces fail on gpu-7, and the fault is not spread over the cluster.
+    at: {4: [], 6: &node [{node: gpu-7}], 24: []}
+  - case: a change of leader or of cause neither ends it nor makes a second
+    series:
+      'triage_suspect_nodes{node="gpu-7",cause="SandboxFailed"}': 1x8 stale
+      'triage_suspect_nodes{node="gpu-7",cause="RuntimeFailure",instance="b"}': _x10 1x9
+    description: *suspect
+    at: {9: *node, 10: *node, 16: *node}
+
 TriageEndingsHeld:
   - case: fires for a long hold, and not for a burst that the budget works off
     series:
@@ -143,6 +157,12 @@ TriageEndingsHeld:
       'triage_held_endings{namespace="ml",reason="budget"}': 300-60x4 stale
     description: 3 ending(s) are held, for the reason policy.
     at: {14: [], 16: [{reason: policy}]}
+  - case: fires for the pods that a suspect node keeps, and not for a node that is soon mended
+    series:
+      'triage_held_endings{namespace="ml",reason="node"}': 2x9 stale _x9 2x20
+      'triage_held_endings{namespace="etl",reason="node"}': _x20 1x20
+    description: 3 ending(s) are held, for the reason node.
+    at: {16: [], 36: [{reason: node}]}
 
 TriageEndingUnfinished:
   - case: fires for a pod on a lost node, and not for one that was only slow to stop

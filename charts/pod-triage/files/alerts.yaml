@@ -121,6 +121,15 @@ groups:
           summary: One infrastructure fault keeps pods from starting in several namespaces.
           description: "Pods in {{ $value }} namespaces are stuck on {{ $labels.cause }}."
 
+      # The cause is left out, since the commonest one can change while the node stays suspect.
+      - alert: TriageNodeSuspect
+        expr: max by (job, node) (max_over_time(triage_suspect_nodes{job="pod-triage"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning, audience: platform}
+        annotations:
+          summary: Several teams' pods cannot start on one node.
+          description: "Pods of several namespaces fail on {{ $labels.node }}, and the fault is not spread over the cluster."
+
       - alert: TriageEndingsHeld
         expr: |
           sum by (job, reason) (

@@ -13,6 +13,7 @@ from tests.unit.controller.broken_nodes import BAD, GOOD, SANDBOX, add_nodes, su
 from tests.unit.controller.scenario import name_of
 from tests.unit.simulation.requests import asking
 from tests.unit.simulation.scheduler import NODE
+from triage.kube.client import REQUEST_TIMEOUT
 from triage.objects.node import QUARANTINE, SUSPECT_TAINT
 
 PATCH, WATCH = asking("patch", "nodes"), asking("watch", "nodes")
@@ -288,20 +289,21 @@ class TestOneBadNode:
 
         assert_no_taint_is_written(sim, running)
 
-    def test_a_stale_watch_on_pods_holds_the_taint_of_a_node_that_may_have_been_mended(self, sim, ns, network):
+    @pytest.mark.parametrize("resource", ["pods", "nodes"])
+    def test_a_broken_watch_holds_the_taint(self, sim, ns, network, resource):
         running = start(sim)
         ns.create(policy([], None, name="stop", paused=True))
         submit(sim, BAD)
         wait_for_suspicion(sim, running)
 
-        with network.stall(asking("watch", "pods")):
-            sim.kubelet.broken_networks.clear()
-            sim.run(200)
+        with network.answer(asking("watch", resource), 503):
+            network.cut(asking("watch", resource))
+            sim.run(5)
             ns.delete("ClusterTriagePolicy", "stop")
             sim.run(60)
-        sim.run(60)
+            assert network.seen(PATCH) == []
 
-        assert network.seen(PATCH) == []
+        wait_for_taint(ns, 120)
 
 
 class TestStorm:
@@ -309,7 +311,7 @@ class TestStorm:
 
     BROKEN = tuple(f"bad-{number}" for number in range(6))
 
-    @pytest.fixture
+    @pytest.fixture(autouse=True)
     def running(self, sim):
         add_nodes(sim, *self.BROKEN)
         sim.add_nodes(*(f"good-{number}" for number in range(12)))
@@ -324,14 +326,12 @@ class TestStorm:
             most = max(most, sum(is_tainted.values()))
         return most
 
-    @pytest.mark.parametrize("trouble", ["none", "lost answers", "a stale watch", "both", "slow writes", "crashes"])
+    @pytest.mark.parametrize("trouble", ["none", "lost answers", "a stale watch", "both", "crashes"])
     def test_the_cap_holds(self, sim, ns, network, running, trouble):
         if trouble in ("lost answers", "both"):
             network.lose_answer(PATCH)
         if trouble in ("a stale watch", "both"):
             network.stall(WATCH)
-        if trouble == "slow writes":
-            network.delay(PATCH, 50, times=3)
         if trouble == "crashes":
             network.after(PATCH, running.kill, times=2)
             for _ in range(2):
@@ -344,7 +344,17 @@ class TestStorm:
         assert set(tainted(ns)) < set(self.BROKEN)
         assert suspects(running) == 6
 
-    def test_the_worst_nodes_come_first_and_others_follow_when_there_is_room(self, sim, ns, running):
+    def test_a_write_that_timed_out_keeps_its_place_under_the_cap_since_it_may_yet_arrive(self, sim, ns, network):
+        slow = network.delay(PATCH, REQUEST_TIMEOUT.total + 30, times=1)
+        sim.wait_for("the first write", lambda: slow.hits, 60)
+
+        for node in ("bad-3", "bad-5"):
+            submit(sim, node, "d", node)
+        sim.run(180)
+
+        assert (tainted(ns), self.most_tainted_at_once(sim)) == (["bad-0", "bad-3"], 2)
+
+    def test_the_worst_nodes_come_first_and_others_follow_when_there_is_room(self, sim, ns):
         for node in ("bad-3", "bad-5"):
             submit(sim, node, "d", node)
         sim.wait_for("the taints", lambda: tainted(ns) == ["bad-3", "bad-5"], 60)

@@ -192,6 +192,21 @@ def test_the_last_node_to_recover_from_an_outage_is_not_suspect(sim):
     assert_never_suspect(sim, running)
 
 
+def test_the_breaker_takes_over_the_holds_when_a_suspect_node_turns_out_to_be_the_first_of_an_outage(sim):
+    running = sim.start(FAIL)
+    teams = submit(sim, BAD, "abcde")
+    sim.run(400)
+    assert held(running) == 5
+
+    sim.kubelet.broken_networks.add(GOOD)
+    submit(sim, GOOD, name="later")
+    sim.run(30)
+
+    assert (suspects(running), held(running, "breaker")) == (0, 5)
+    for each in teams:
+        assert_left_alone(each, "Job", "train")
+
+
 def test_one_suspect_node_does_not_open_the_breaker_for_other_nodes(sim):
     running = sim.start(FAIL)
     submit(sim, BAD, "abcde")
@@ -232,6 +247,15 @@ def test_a_further_failure_on_the_node_is_no_news_to_those_who_are_held(sim):
 
     assert held(running) == 4
     assert_one_event(first, "train", "TriageHeld")
+
+
+def test_a_report_to_the_owner_names_the_node_unless_the_fault_is_the_pods_own(sim, ns):
+    sim.start(on(SANDBOX, "Report", after="1m"), on(SECRET, "Report", after="1m"))
+    first, *_ = submit(sim, BAD)
+    ns.create(w.job("own-fault", pinned(BAD, w.missing_secret_volume())))
+
+    assert f"Node {BAD} is suspect: {OTHERS}." in assert_one_event(first, "train", "TriageReport")["message"]
+    assert "suspect" not in assert_one_event(ns, "own-fault", "TriageReport")["message"]
 
 
 def remove_job(ns, name="train"):

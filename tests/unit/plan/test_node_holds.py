@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.unit import builders as b
 from triage.objects.node import Suspicion
 from triage.plan.breaker import sightings
-from triage.plan.node_holds import is_retry_from_suspect_node
 
 NODES_FAULT, OWN_FAULT = b.waiting("ErrImagePull", b.LIMITED), b.waiting("ErrImagePull", b.NOT_FOUND)
 
@@ -37,11 +38,13 @@ def test_a_pause_is_named_before_the_node():
     assert plan_for(paused=True).hold.reason == "policy"
 
 
-@pytest.mark.parametrize(
-    ("action", "suspect", "is_exempt"), [("Retry", "node", True), ("Retry", "other", False), ("FailJob", "node", False)]
-)
-def test_only_a_retry_from_a_suspect_node_is_exempt_from_the_breaker(action, suspect, is_exempt):
-    assert is_retry_from_suspect_node(plan_for(action, suspect=suspect)) is is_exempt
+@pytest.mark.parametrize(("suspect", "reason"), [("node", None), ("other", "breaker")])
+def test_an_open_breaker_holds_a_retry_unless_it_is_from_a_suspect_node(suspect, reason):
+    open_breaker = SimpleNamespace(holds_fault=lambda *_: True)
+
+    hold = b.gate(breaker=open_breaker).hold(plan_for("Retry", suspect=suspect))
+
+    assert (hold and hold.reason) == reason
 
 
 @pytest.mark.parametrize(("change", "count"), [({}, 0), ({"state": OWN_FAULT}, 1), ({"suspect": "other"}, 1)], ids=str)

@@ -1,6 +1,8 @@
 """Retry and suspect nodes, with a real node that is broken."""
 
 import math
+import os
+import signal
 
 from testcluster import workloads as w
 from testcluster.api import condition
@@ -95,11 +97,12 @@ def test_a_controller_killed_after_every_write_retries_once_and_keeps_finished_a
     proxied,  # noqa: F811
     spare_node,
 ):
-    def indexed(name, first):
-        script = f'[ "$JOB_COMPLETION_INDEX" = 1 ] || {{ {first}; }}'
+    def indexed(name):
+        """Return its first pod once that runs, which it does until it gets SIGTERM."""
+        script = "[ $JOB_COMPLETION_INDEX = 1 ] || { trap 'exit 0' TERM; sleep 86400 & wait; }"
         spec = spare_node.prefer(w.pod_spec(w.container(script)))
         ns.create(w.job(name, spec, completionMode="Indexed", completions=2, parallelism=1, backoffLimit=0))
-        return only_pod(ns, name)["metadata"]["name"]
+        return ns.wait_for_phase(only_pod(ns, name)["metadata"]["name"], "Running")["metadata"]["name"]
 
     def revive():
         if not running.running:
@@ -109,14 +112,17 @@ def test_a_controller_killed_after_every_write_retries_once_and_keeps_finished_a
         job = ns.get("Job", name)
         return revive() or (is_settled(job) and "1" in job["status"].get("completedIndexes", ""))
 
-    worker = ns.wait_for_phase(indexed("beside", w.UNTIL_STOPPED), "Running")
+    worker = indexed("beside")
     api.patch("Node", spare_node.name, {"spec": {"unschedulable": True}})
+    ns.create(w.pod("probe", spare_node.place(w.succeeds())))  # it shows what the scheduler knows of the node
+    ns.wait_for_condition("Pod", "probe", "PodScheduled", "False")
     ns.create(w.job("later", spare_node.prefer(w.succeeds()), suspend=True, backoffLimit=0))
-    first = indexed("after", "sleep 5")  # on the first node, and its second index comes once the spare is open again
-    ns.wait_for("a node", lambda: ns.get("Pod", first)["spec"].get("nodeName"))
-    spare_node.break_network()
+    first = indexed("after")  # on the first node, and its second index comes once the spare is open again
     api.patch("Node", spare_node.name, {"spec": {"unschedulable": None}})
+    ns.wait_for_phase("probe", "Succeeded")
+    spare_node.break_network()
     ns.patch("Job", "beside", {"spec": {"parallelism": 2}})
+    os.kill(cluster.container_pid(ns.get("Pod", first)), signal.SIGTERM)
 
     running = proxied(rules=[RETRY])
     with proxy.after(lambda r: succeeded(r) and r.resource in ("jobs", "pods", "events"), running.kill, math.inf):
@@ -134,7 +140,7 @@ def test_a_controller_killed_after_every_write_retries_once_and_keeps_finished_a
     job = ns.get("Job", "beside")
     assert (retries(job), job["spec"]["backoffLimit"], job["status"]["failed"]) == (1, 1, 1)
     assert not condition(job, "Suspended", "False")
-    assert ns.get("Pod", worker["metadata"]["name"])["status"]["phase"] == "Running"
+    assert ns.get("Pod", worker)["status"]["phase"] == "Running"
     assert len(told(ns, "beside", "TriageRetried")) == 1
     assert ns.get("Job", "later")["spec"]["suspend"]
 

@@ -16,6 +16,7 @@ from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_en
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.objects import EPOCH, Job
 from triage.plan import PROOF_LASTS, Hold, Outcome, Plan, Verdict, first_step, first_to_end, is_held_up, is_stopping
+from triage.plan.proof import may_rest_on_silence
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.telemetry.metrics import Metrics
@@ -23,6 +24,7 @@ from triage.workloads import Gang, Snapshot
 
 _LONGEST_HOLD = 300.0
 _UNPROVEN = "unproven"
+_PACES = ("", "budget", _UNPROVEN)  # no repair lifts these
 
 _Act = Callable[[], Awaitable[datetime | None]]
 
@@ -58,6 +60,9 @@ class DueEndings:
                     proof_is_spent |= hold is not None and hold.reason != "budget"
                 elif plan.is_due:
                     free.append(plan)
+        is_lifted = state.held not in _PACES and held in _PACES
+        if is_lifted and any(map(may_rest_on_silence, work.plans)):
+            free, proof_is_spent, times = [], True, [*times, now + TRY_AGAIN]
         held = held or (_UNPROVEN if any(plan.is_unproven for plan in work.plans) else "")
         self.states.set_held(work.key, held, now if proof_is_spent and not free else None)
         if (first := first_to_end(free)) and first.match and first.ending:

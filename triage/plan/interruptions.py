@@ -57,8 +57,9 @@ class Interruption(Wire, frozen=True):
         return {ANNOTATIONS[self.verdict.action]: text}
 
     def has_begun_on(self, target: Object) -> bool:
-        written = target.metadata.annotations.get(ANNOTATIONS[self.verdict.action], "")
-        return self.begun or written.startswith(timestamp(self.verdict.time))
+        """Several pods can be replaced in one second, so the annotation must also name this one."""
+        verdict, written = self.verdict, target.metadata.annotations.get(ANNOTATIONS[self.verdict.action], "")
+        return self.begun or (written.startswith(timestamp(verdict.time)) and (verdict.pod or "") in written)
 
     def condition(self, *, under_way: bool) -> Condition:
         message, time = msgspec.json.encode(self).decode(), self.verdict.time.replace(microsecond=0)

@@ -34,6 +34,8 @@ SETTLE = timedelta(seconds=3)
 UNPROVEN_AFTER = timedelta(seconds=20)
 # A kubelet that cannot tear down a failed sandbox never tries another, and sends no more warnings.
 SANDBOX_SILENCE = timedelta(minutes=5)
+# The repair that lifts a hold may be seconds old, and a kubelet needs a moment to start each pod after it.
+_SILENCE_AFTER_HOLD = timedelta(minutes=1)
 # A kubelet sends 25 events about a pod before it throttles them. After more than these, its silence may be only that.
 _FEW_EVENTS = 15
 # Events expire after an hour, so a list may not show all that happened before this.
@@ -72,10 +74,17 @@ def with_proof(plan: Plan, match: RuleMatch, now: datetime, unproven_before: dat
         if match.rule.action is Action.RETRY:  # nothing of the pod has run, so no work is lost if it was about to
             return _reading(replace(plan, wait=_for_start_time(snapshot)), read_of_events(snapshot))
         failed_at = max(diagnosis.since, failure.seen or min(failure.last, now))
-        plan = _with_silent_sandbox(plan, pod, failed_at, now, max(match.due_at, unproven_before))
+        proven_at = max(failed_at + SANDBOX_SILENCE, unproven_before + _SILENCE_AFTER_HOLD)
+        plan = _with_silent_sandbox(plan, pod, proven_at, now, max(match.due_at, unproven_before))
     if diagnosis.may_be_stopped and now - diagnosis.began > _EVENTS_LAST and not plan.wait:
         plan = replace(plan, wait=Wait("the Events that could explain the exit have expired", unproven=True))
     return replace(plan, wait=plan.wait or _for_start_time(snapshot))
+
+
+def may_rest_on_silence(plan: Plan) -> bool:
+    """Whether its proof can be that nothing has happened, which a hold does not use up by itself."""
+    failure, is_retry = plan.diagnosis.failure, plan.ending is not None and plan.ending.effect is Action.RETRY
+    return failure is not None and failure.reason == "FailedCreatePodSandBox" and not is_retry
 
 
 def _for_start_time(snapshot: Snapshot) -> Wait | None:
@@ -178,9 +187,9 @@ def _has_run(pod: Pod, at_fault: str | None) -> bool:
     return pod.status.phase == "Succeeded" or any(ran)
 
 
-def _with_silent_sandbox(plan: Plan, pod: Pod, failed_at: datetime, now: datetime, counts_from: datetime) -> Plan:
+def _with_silent_sandbox(plan: Plan, pod: Pod, proven_at: datetime, now: datetime, counts_from: datetime) -> Plan:
     """Here silence is proof, but only from a node that has been able to speak all the while."""
-    wait, snapshot, proven_at = plan.wait or Wait(""), plan.snapshot, failed_at + SANDBOX_SILENCE
+    wait, snapshot = plan.wait or Wait(""), plan.snapshot
     if now < proven_at:
         return replace(plan, wait=replace(wait, until=min(wait.until or proven_at, proven_at)))
     # A kubelet that announces its tries soon uses up the pod's events, and could then begin a pull without a word.

@@ -4,6 +4,7 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
+from testcluster.controller import policy
 from tests.e2e.faults.checks import assert_one_event, writing_verdict
 from tests.e2e.outcomes import assert_left_alone, ended, only_pod
 from tests.unit.controller.scenario import TYPO, name_of, on, on_exit, time_of
@@ -212,3 +213,22 @@ def test_silence_is_still_proof_for_an_ending_that_was_held_up(sim, ns, network)
     running.start()
 
     sim.wait_for("the pod to go", lambda: not ns.find("Pod", name_of(pod)), 10)
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+@pytest.mark.parametrize("held_for", [400, 419, 900])
+def test_a_silent_pod_gets_a_minute_to_start_once_a_hold_is_lifted(sim, ns, held_for, is_mended):
+    running = sim.start(policies=[policy([SANDBOX], "ml", paused=True)], reload=True)
+    pod = fail_sandbox(sim, ns)
+    sim.run(held_for)
+
+    running.write_policy(policy([SANDBOX], "ml"))
+    sim.run(55)
+
+    assert_left_alone(ns, "Job", "train")
+    if is_mended:
+        ns.record_event(pod, "Pulling", "Pulling image", container="main", type_="Normal")
+        sim.run(600)
+        assert_left_alone(ns, "Job", "train")
+    else:
+        ended(ns, "train", "SandboxFailed", 30)

@@ -293,12 +293,16 @@ def test_a_job_whose_affinity_may_not_be_changed_is_still_resumed(sim, ns, netwo
     assert "node affinity may not be changed" in told(ns, "train", "TriageUnfinished")[0]
 
 
+def crash_once_suspended(sim, running):
+    sim.network.after(writing_of("suspend"), running.kill)
+    sim.wait_for("the suspension", lambda: not running.running)
+
+
 def test_a_job_that_a_person_has_suspended_meanwhile_stays_so(sim, ns):
     add_bad_node(sim)
     running = sim.start(RETRY)
     ns.create(w.job("train", w.succeeds()))
-    ns.wait_for("the suspension", lambda: ns.get("Job", "train")["spec"].get("suspend"))
-    running.kill()
+    crash_once_suspended(sim, running)
     for suspend in (False, True):
         ns.patch("Job", "train", {"spec": {"suspend": suspend}})
     running.start()
@@ -312,8 +316,7 @@ def test_a_retry_that_has_suspended_the_job_is_finished_whatever_becomes_of_its_
     add_bad_node(sim)
     running = sim.start(RETRY)
     ns.create(w.job("train", w.succeeds(), backoffLimit=0))
-    ns.wait_for("the suspension", lambda: ns.get("Job", "train")["spec"].get("suspend"))
-    running.kill()
+    crash_once_suspended(sim, running)
     sim.run(3600)
 
     policies = [] if change == "no rule" else [policy([RETRY], None, paused=change == "paused")]

@@ -2,7 +2,7 @@ import pytest
 
 from testcluster import addon_image
 from testcluster.namespace import Namespace
-from tests.exclusive.addon.tools import Release, remove_crds
+from tests.exclusive.addon.tools import NAME, Release, remove_crds
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 
@@ -29,12 +29,23 @@ def image(cluster, image_archive):
 
 
 @pytest.fixture(scope="class")
-def release(api, image, no_crds):
-    """A release that is yet to be installed, in a namespace that admits only restricted pods."""
-    made = Release(Namespace.fresh(api, "addon", RESTRICTED))
-    yield made
-    for pod in made.pods():  # pytest shows this if a test has failed
-        if "running" in pod["status"].get("containerStatuses", [{}])[0].get("state", {}):
-            print(made.ns.logs(pod)[-5000:])
-    made.uninstall()
-    api.delete("Namespace", made.ns.name)
+def new_release(api, image, no_crds):
+    """Makes a release that is yet to be installed, in a namespace that admits only restricted pods."""
+    made = []
+
+    def create(name=NAME):
+        made.append(Release(Namespace.fresh(api, "addon", RESTRICTED), name))
+        return made[-1]
+
+    yield create
+    for each in made:
+        for pod in each.pods():  # pytest shows this if a test has failed
+            if "running" in pod["status"].get("containerStatuses", [{}])[0].get("state", {}):
+                print(each.ns.logs(pod)[-5000:])
+        each.uninstall()
+        api.delete("Namespace", each.ns.name)
+
+
+@pytest.fixture(scope="class")
+def release(new_release):
+    return new_release()

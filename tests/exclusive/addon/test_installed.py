@@ -15,11 +15,13 @@ from tests.chart.helm import CHART, ROOT, documents, helm
 from tests.e2e.cli.users import explain, reader, write_kubeconfig
 from tests.e2e.outcomes import assert_left_alone, diagnosed, ended, only_pod, verdict
 from tests.e2e.workloads import job_sets
+from tests.exclusive.addon import optional_rights
 from tests.exclusive.addon.tools import (
     END_TYPOS,
     NAME,
     KubectlError,
     apply,
+    assert_never_forbidden,
     install_crds,
     kubectl,
     readiness,
@@ -47,10 +49,6 @@ def deployment(name, spec):
 
 def incarnations(pods):
     return {(pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["containerID"]) for pod in pods}
-
-
-def assert_never_forbidden(release):
-    assert 'triage_api_errors_total{code="403"}' not in release.metrics(release.leader())
 
 
 class TestClusterWide:
@@ -160,6 +158,20 @@ print(json.dumps({
         job_sets.add_child(ns, job_sets.create(ns, "train"), workloads.invalid_image())
         ns.wait_for_condition("JobSet", "train", "Failed")
         assert verdict(ns.get("JobSet", "train"))["action"] == "FailJobSet"
+        assert_never_forbidden(release)
+
+    def test_by_default_it_tells_of_a_retry_a_suspension_and_a_suspect_node_and_acts_on_none(
+        self, api, release, ns, new_namespace, spare_node
+    ):
+        spare_node.break_network()
+        optional_rights.make_suspect(spare_node, ns, new_namespace())
+        optional_rights.call_for_both_actions(ns, spare_node)
+
+        optional_rights.wait_until_suspect(release, spare_node)
+        for job in ("retry", "suspend"):
+            optional_rights.assert_only_reported(ns, job)
+        assert optional_rights.quarantined(api) == {}
+        assert optional_rights.granted(release, ns) == set()
         assert_never_forbidden(release)
 
     def test_values_change_the_rules_with_no_restart_and_a_broken_file_holds_one_team(self, release, ns, new_namespace):

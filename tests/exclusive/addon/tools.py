@@ -51,38 +51,51 @@ def readiness(api, policy, reason="Valid"):
 
 
 class Release:
-    def __init__(self, ns):
-        self.ns = ns
+    def __init__(self, ns, name=NAME):
+        """A name must contain `pod-triage`, so that the chart gives it to the release's objects unchanged."""
+        self.ns, self.name = ns, name
 
     def deploy(self, verb, *flags, **values):
         image = {"repository": addon_image.REPOSITORY, "tag": addon_image.TAG, "pullPolicy": "Never"}
-        notes = helm(verb, NAME, CHART, f"--namespace={self.ns.name}", *flags, values={"image": image, **values})
+        notes = helm(verb, self.name, CHART, f"--namespace={self.ns.name}", *flags, values={"image": image, **values})
         self.ns.wait_for("the rollout", self._rolled_out)
         self.ns.wait_for("a leader", self.leader)
         return notes
 
     def uninstall(self):
-        helm("uninstall", NAME, f"--namespace={self.ns.name}", "--ignore-not-found")
+        helm("uninstall", self.name, f"--namespace={self.ns.name}", "--ignore-not-found")
         self.ns.wait_for("the controller's pods to go", lambda: not self.pods())
 
     def pods(self):
-        return self.ns.list("Pod", labels=f"app.kubernetes.io/instance={NAME}")
+        return self.ns.list("Pod", labels=f"app.kubernetes.io/instance={self.name}")
 
     def leader(self):
-        holder = self.ns.get("Lease", NAME)["spec"].get("holderIdentity", "").partition("_")[0]
+        holder = self.ns.get("Lease", self.name)["spec"].get("holderIdentity", "").partition("_")[0]
         return next((pod for pod in self.pods() if pod["metadata"]["name"] == holder), None)
 
     def metrics(self, pod):
         return urllib3.request("GET", f"http://{pod['status']['podIP']}:8080/metrics", timeout=30).data.decode()
 
+    def may(self, verb, resource, namespace):
+        """Whether the API server allows this to the release's ServiceAccount. A resource is `plural.group`."""
+        plural, _, group = resource.partition(".")
+        attributes = {"namespace": namespace, "verb": verb, "group": group, "resource": plural}
+        spec = {"user": f"system:serviceaccount:{self.ns.name}:{self.name}", "resourceAttributes": attributes}
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "metadata": {}}
+        return self.ns.api.create(review | {"spec": spec})["status"]["allowed"]
+
     def refresh_volumes(self):
         """Any change to a pod has the kubelet update its volumes now, instead of within a minute or two."""
-        version = self.ns.get("ConfigMap", f"{NAME}-rules")["metadata"]["resourceVersion"]
+        version = self.ns.get("ConfigMap", f"{self.name}-rules")["metadata"]["resourceVersion"]
         for pod in self.pods():
             self.ns.patch("Pod", pod["metadata"]["name"], {"metadata": {"annotations": {"rules": version}}})
 
     def _rolled_out(self):
-        live = self.ns.get("Deployment", NAME)
+        live = self.ns.get("Deployment", self.name)
         status, wanted = live["status"], live["spec"]["replicas"]
         counts = {status.get("updatedReplicas"), status.get("readyReplicas"), len(self.pods())}
         return status.get("observedGeneration") == live["metadata"]["generation"] and counts == {wanted}
+
+
+def assert_never_forbidden(release):
+    assert 'triage_api_errors_total{code="403"}' not in release.metrics(release.leader())

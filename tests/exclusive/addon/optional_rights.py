@@ -55,7 +55,7 @@ def granted(release, ns):
 
 
 def assert_only_reported(ns, action):
-    """The owner of the Job that is named after the action has been told which value is off, and nothing else is done."""
+    """The Job that is named after the action is unchanged, and its owner has been told which value is off."""
     [message] = told(ns, action, "TriageReport")
     assert f"lacks the right, which the chart's actions.{action} grants" in message
     job = ns.get("Job", action)

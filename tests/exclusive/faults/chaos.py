@@ -5,10 +5,12 @@ import signal
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import count
 
 from testcluster import workloads
 from testcluster.waiting import wait_for
 from tests.e2e.faults.checks import struck, succeeded, touch, watching, writing_verdict
+from tests.e2e.interruptions import INTERRUPTED
 
 
 class Chaos:
@@ -48,12 +50,22 @@ class Chaos:
 
     @contextmanager
     def _kill(self):
+        """The leader dies after any write, and its successor after one of a Retry or a Suspend."""
         leader = self._leader()
-        countdown = iter(range(self._random.randint(0, 3), -1, -1))
-        with self._proxy.after(lambda each: succeeded(each) and not next(countdown), leader.kill):
+        [standby] = [each for each in self._replicas if each is not leader]
+        with (
+            self._kill_after(succeeded, leader),
+            self._kill_after(lambda each: not leader.running and succeeded(each) and _interrupting(each), standby),
+        ):
             yield
-            wait_for("the kill", lambda: not leader.running)
-        leader.start()
+            wait_for("both kills", lambda: not (leader.running or standby.running))
+        leader.start(wait=False)
+        standby.start()
+        leader.wait_until_ready()
+
+    def _kill_after(self, when, replica):
+        countdown = count(self._random.randint(0, 3), -1)
+        return self._proxy.after(lambda each: when(each) and not next(countdown), replica.kill)
 
     @contextmanager
     def _freeze(self):
@@ -102,6 +114,10 @@ class Chaos:
     def _leader(self, besides=None):
         others = [each for each in self._replicas if each is not besides]
         return wait_for("a leader", lambda: next((each for each in others if each.metric("triage_leader")), None))
+
+
+def _interrupting(request):
+    return request.resource == "jobs" and any(mark.encode() in request.body for mark in (INTERRUPTED, '"suspend"'))
 
 
 def _sealing_job(request):

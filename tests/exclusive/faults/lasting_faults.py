@@ -1,10 +1,13 @@
 """The workloads of the soak whose fault lasts for a whole wave. Each is checked at the end of its block."""
 
+import subprocess
 from contextlib import contextmanager
 
 from testcluster import workloads as w
 from testcluster.webhooks import obstructing
-from tests.e2e.outcomes import DIAGNOSED, assert_left_alone, completes, diagnosed
+from tests.e2e.interruptions import resume_command, retries, suspended
+from tests.e2e.outcomes import DIAGNOSED, assert_left_alone, completes, diagnosed, only_pod
+from tests.exclusive.faults.sorts import REPORT_CUDA_ERROR, SUSPEND
 
 
 @contextmanager
@@ -29,6 +32,39 @@ def mended_network(ns, node, name):
     yield
     ns.wait_for_phase(pod["metadata"]["name"], "Running")
     assert_left_alone(ns, "Job", name)
+
+
+@contextmanager
+def working_sibling(ns, name):
+    """One pod fails once as a Retry rule describes, beside another whose work a Retry would throw away."""
+    spec = w.fails_once(name)
+    script = spec["containers"][0]["command"]
+    script[-1] = f'[ "$JOB_COMPLETION_INDEX" = 1 ] || {{ {w.UNTIL_STOPPED}; }}; {REPORT_CUDA_ERROR}; {script[-1]}'
+    ns.create(w.job(name, spec, completionMode="Indexed", completions=2, parallelism=1))
+    worker = ns.wait_for_phase(only_pod(ns, name)["metadata"]["name"], "Running")
+    ns.patch("Job", name, {"spec": {"parallelism": 2}})
+    yield
+    assert [pod["status"]["phase"] for pod in ns.pods(name)].count("Failed") == 1
+    assert ns.get("Pod", worker["metadata"]["name"])["status"]["phase"] == "Running"
+    assert retries(ns.get("Job", name)) == 0
+    assert_left_alone(ns, "Job", name)
+
+
+@contextmanager
+def resumed_unmended(ns, name):
+    """Its owner resumes it with the fault still there, which starts a second episode."""
+
+    def outcomes():
+        return [
+            each["spec"]["outcome"] for each in ns.list("TriageRecord") if each["spec"]["workload"] == f"job/{name}"
+        ]
+
+    ns.create(w.job(name, w.invalid_image(), labels=SUSPEND))
+    subprocess.run(resume_command(suspended(ns, name)), shell=True, check=True)
+    yield
+    suspended(ns, name)
+    assert len(ns.events(name, reason="TriageSuspended")) == 2
+    assert outcomes() == ["Suspended", "Suspended"]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Every fault, in a seeded order, over workloads that are doomed, recovering or healthy.
+"""Every fault, in a seeded order, over workloads that are doomed, retried, suspended, recovering or healthy.
 
 SOAK_SEED chooses the faults' order and strength and the workloads; it cannot fix the cluster's own timing.
 SOAK_WORKLOADS is rounded up to whole waves, each of which meets every fault once.
@@ -12,20 +12,31 @@ from random import Random
 
 import pytest
 
-from testcluster import workloads
 from testcluster.api import condition
 from testcluster.controller import policy
 from testcluster.crds import install_output_crds
 from testcluster.waiting import wait_for
 from tests.e2e.faults.account import Account
 from tests.e2e.faults.checks import assert_no_step_repeated, write_policy
+from tests.e2e.interruptions import INTERRUPTED, resume_command, retries
 from tests.e2e.outcomes import verdict, verdict_anywhere
 from tests.exclusive.faults.chaos import Chaos
-from tests.exclusive.faults.lasting_faults import hostile_team, mended_network, replacing_owner, slow_pull
-from tests.exclusive.faults.sorts import QUOTA, SOAK_RULES, SORTS, cause_for
+from tests.exclusive.faults.duplicated_pods import no_duplicated_pods
+from tests.exclusive.faults.lasting_faults import (
+    hostile_team,
+    mended_network,
+    replacing_owner,
+    resumed_unmended,
+    slow_pull,
+    working_sibling,
+)
+from tests.exclusive.faults.sorts import QUOTA, RETRY, SOAK_RULES, SORTS, sort_of, workload
 
 WAVE = 208  # 16 for each fault. The node holds about 240 pods.
 WAVE_SECONDS = 900
+# Whatever the seed, each of these faults meets each of these sorts.
+CRASHES = ("SIGKILL", "restart and compaction")
+INTERRUPTED_SORTS = ["suspended", "everywhere", "unlucky"]
 
 
 def setting(name, default):
@@ -45,22 +56,27 @@ def workloads_in(namespaces):
 
 
 def outcome(obj):
-    status = obj.get("status", {})
-    return next((each for each in ("Failed", "Complete") if condition(obj, each) or status.get("phase") == each), None)
+    """None while the workload runs, or a Retry or Suspend has steps left."""
+    if condition(obj, INTERRUPTED):
+        return None
+    phase = obj.get("status", {}).get("phase")
+    states = ("Failed", "Complete", "Suspended") if obj["spec"].get("suspend") else ("Failed", "Complete")
+    return next((each for each in states if condition(obj, each) or phase == each), None)
 
 
-def run_wave(random, chaos, namespaces, wave):
+def run_wave(random, chaos, namespaces, spare_node, wave):
     """Return the names of the workloads that were made."""
     faults, names = chaos.shuffled(), []
     weights = [sort.weight for sort in SORTS.values()]
     for step, (fault, inflict) in enumerate(faults):
         began = time.monotonic()
-        sorts = ["typo"] * 3 + random.choices(list(SORTS), weights, k=WAVE // len(faults) - 3)
+        sorts = ["typo"] * 3 + (INTERRUPTED_SORTS if fault in CRASHES else [])
+        sorts += random.choices(list(SORTS), weights, k=WAVE // len(faults) - len(sorts))
         sorts[-2:] = sorts[-2:] if step else ["huge", "failing"]
         batch = [(random.choice(namespaces), f"{sort}-{wave}-{step}-{n}") for n, sort in enumerate(sorts)]
         with inflict():
-            for (ns, name), sort in zip(batch, sorts, strict=True):
-                ns.create(SORTS[sort].make(name))
+            for ns, name in batch:
+                ns.create(workload(name, spare_node))
             repair(batch)
         # Or else the next fault would meet a controller that is still backing off from this one.
         batch[0][0].wait_for_condition("Job", batch[0][1], "FailureTarget", timeout=180)
@@ -70,12 +86,12 @@ def run_wave(random, chaos, namespaces, wave):
 
 
 def repair(batch):
-    """Create each missing Secret once the kubelet has missed it, and well before its rule's deadline."""
+    """Create each missing Secret or ConfigMap once the kubelet has missed it, and well before its rule's deadline."""
     deadline = time.monotonic() + 3
     for ns, name in batch:
-        if name.startswith("recovering"):
+        if missing := sort_of(name).repair:
             wait_for(name, lambda ns=ns, name=name: time.monotonic() > deadline or is_missed(ns, name))
-            ns.create(workloads.secret(name))
+            ns.create(missing(name))
 
 
 def is_missed(ns, job):
@@ -87,41 +103,67 @@ def check_wave(namespaces, names):
         live = workloads_in(namespaces)
         return [name for name in names if not outcome(live[name])]
 
-    def announced():
-        return Counter(each["involvedObject"]["name"] for ns in namespaces for each in ns.events(reason="TriageEnded"))
-
     def states():
         live, pods = workloads_in(namespaces), [pod for ns in namespaces for pod in ns.pods()]
         own = {name: [pod for pod in pods if pod["metadata"]["name"].startswith(f"{name}-")] for name in unsettled()}
         return {name: [each["status"] for each in (live[name], *own[name])] for name in own}
 
-    def recorded():
-        specs = (each["spec"] for ns in namespaces for each in ns.list("TriageRecord"))
-        names_of_ended = (spec["workload"].partition("/")[2] for spec in specs if spec["outcome"] == "Ended")
-        return Counter(name for name in names_of_ended if name in names)
-
-    doomed = Counter(filter(cause_for, names))
-    wait_for("every workload to finish", lambda: not unsettled(), 400, dump=states, interval=2)
-    wait_for("every Event", lambda: announced() >= doomed, dump=lambda: doomed - announced(), interval=2)
-    assert Counter({name: count for name, count in announced().items() if name in names}) == doomed
-    wait_for(
-        "one record of each", lambda: recorded() == doomed, dump=lambda: (doomed - recorded(), recorded() - doomed)
-    )
+    wait_for("every workload to finish or be suspended", lambda: not unsettled(), 400, dump=states, interval=2)
     live = workloads_in(namespaces)
     for name in names:
-        obj, cause = live[name], cause_for(name)
-        given = (verdict_anywhere(obj) or {}).get("cause")
-        assert (outcome(obj), given) == ("Failed" if cause else "Complete", cause), name
-        if cause and obj["kind"] == "Job":
-            assert condition(obj, "Failed")["reason"] == cause, name
+        check_workload(live[name], sort_of(name))
     for ns in namespaces:
         for pod in ns.list("Pod", labels="!app"):
-            assert cause_for(pod["metadata"]["name"]) or not verdict(pod), pod["metadata"]["name"]
+            assert sort_of(pod["metadata"]["name"]).cause or not verdict(pod), pod["metadata"]["name"]
+    check_events(namespaces, names)
+    check_records(namespaces, names)
+
+
+def check_workload(obj, sort):
+    name, namespace = obj["metadata"]["name"], obj["metadata"]["namespace"]
+    given = (verdict_anywhere(obj) or {}).get("cause")
+    assert (outcome(obj), given, retries(obj)) == (sort.outcome, sort.cause, sort.retries), name
+    assert obj["spec"].get("suspend", False) == bool(sort.suspended_by), name
+    if sort.cause and obj["kind"] == "Job":
+        assert condition(obj, "Failed")["reason"] == sort.cause, name
+    reason = obj["metadata"].get("annotations", {}).get("podtriage.io/suspended")
+    if sort.suspended_by == "rule":
+        assert "localhost/Trainer:v1" in reason, name
+        assert f"/{name} -n {namespace} " in resume_command(obj)
+        assert not obj["status"].get("active"), name
+    else:
+        assert reason is None, name
+
+
+def check_events(namespaces, names):
+    wanted = Counter({(name, reason): count for name in names for reason, count in sort_of(name).events.items()})
+
+    def announced():
+        reasons = {reason for _, reason in wanted}
+        events = (each for ns in namespaces for reason in reasons for each in ns.events(reason=reason))
+        return Counter(key for each in events if (key := (each["involvedObject"]["name"], each["reason"])) in wanted)
+
+    wait_for("every Event", lambda: announced() >= wanted, dump=lambda: str(wanted - announced()), interval=2)
+    assert not announced() - wanted
+
+
+def check_records(namespaces, names):
+    wanted = Counter((name, record) for name in names if (record := sort_of(name).record))
+
+    def recorded():
+        specs = (each["spec"] for ns in namespaces for each in ns.list("TriageRecord"))
+        found = ((spec["workload"].partition("/")[2], spec["outcome"]) for spec in specs)
+        return Counter((name, how) for name, how in found if name in names and how in ("Ended", "Retried", "Suspended"))
+
+    def difference():
+        return f"missing: {wanted - recorded()}, extra: {recorded() - wanted}"
+
+    wait_for("one record of each episode", lambda: recorded() == wanted, dump=difference)
 
 
 @pytest.mark.real_node
 @pytest.mark.timeout(WAVES * WAVE_SECONDS)
-def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
+def test_through_every_fault_workloads_are_ended_retried_or_suspended_as_ruled_and_nothing_else_is(
     cluster, ns, new_namespace, proxy, proxied, registry, spare_node
 ):
     install_output_crds(cluster.api)  # an earlier test may have removed them
@@ -144,10 +186,13 @@ def test_through_every_fault_the_doomed_are_ended_once_and_nothing_else_is(
         with (
             slow_pull(ns, registry, f"slow-{wave}"),
             mended_network(ns, spare_node, f"network-{wave}"),
+            working_sibling(ns, f"sibling-{wave}"),
+            resumed_unmended(ns, f"resumed-{wave}"),
+            no_duplicated_pods(cluster.api, RETRY),
             replacing_owner(ns, f"web-{wave}"),
             hostile_team(team, f"stuck-{wave}"),
         ):
-            names = run_wave(random, chaos, namespaces, wave) + chaos.namesakes[-1:]
+            names = run_wave(random, chaos, namespaces, spare_node, wave) + chaos.namesakes[-1:]
             check_wave(namespaces, names)
         assert_no_step_repeated(proxy)
         requests, seconds = proxy.seen(since=began), time.monotonic() - began

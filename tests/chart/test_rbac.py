@@ -96,13 +96,14 @@ def test_the_manual_gives_a_reason_for_each_right_that_a_value_adds(value):
     assert added == {(each[-1].partition(".")[0], verb) for each in listed for verb in each[:-1]}
 
 
-def test_a_nodes_events_can_be_created_wherever_nodes_are_watched():
+def test_a_nodes_events_can_be_listed_and_created_wherever_nodes_are_watched():
     def in_default(**values):
         return rights(each for each in render(**values) if each["metadata"].get("namespace") == "default")
 
-    assert ("events", "create") in rights([only(render(), "ClusterRole", "pod-triage")])
-    assert in_default(watchNamespaces=["ml"]) == {("events", "create")}
-    assert ("events", "create") in in_default(watchNamespaces=["ml", "default"])
+    needed = {("events", "list"), ("events", "create")}
+    assert needed <= rights([only(render(), "ClusterRole", "pod-triage")])
+    assert in_default(watchNamespaces=["ml"]) == needed
+    assert needed <= in_default(watchNamespaces=["ml", "default"])
     assert in_default() == in_default(watchNamespaces=["ml"], namespaced=True) == set()
     binding = only(render(watchNamespaces=["ml"]), "RoleBinding", "pod-triage-node-events")
     assert (binding["metadata"]["namespace"], binding["subjects"][0]["namespace"]) == ("default", "triage")

@@ -64,7 +64,7 @@
 
 {{/* A node has no namespace, so Kubernetes keeps its Events in the namespace `default`. */}}
 {{- define "pod-triage.nodeEventRights" -}}
-- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [list, create]}
 {{- end }}
 
 {{/* RBAC cannot limit `create` by name. */}}

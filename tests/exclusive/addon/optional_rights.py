@@ -25,21 +25,16 @@ def call_for_both_actions(ns, bad_node):
 
 def make_suspect(bad_node, first, second):
     """Three workloads in two namespaces are the fewest that make a node suspect."""
+    for earlier in _events_on(first.api, bad_node):  # a new leader would take an earlier test's Event for its own
+        first.api.delete("Event", earlier["metadata"]["name"], "default")
     for number, ns in enumerate((first, second, second)):
         ns.create(w.job(f"placed-{number}", bad_node.place(w.succeeds())))
 
 
 def wait_until_suspect(release, node):
-    """Wait for the metric, and for an Event that is this release's and not an earlier test's."""
-    installed = release.ns.get("Deployment", release.name)["metadata"]["creationTimestamp"]
     sample = f'triage_suspect_nodes{{cause="SandboxFailed",node="{node.name}"}} 1'
-
-    def has_event():
-        events = release.ns.api.events(node.name, "default", reason="TriageSuspectNode")
-        return any(each["metadata"]["creationTimestamp"] >= installed for each in events)
-
     release.ns.wait_for("the suspect node's metric", lambda: sample in release.metrics(release.leader()))
-    release.ns.wait_for("the suspect node's Event", has_event)
+    release.ns.wait_for("the suspect node's Event", lambda: _events_on(release.ns.api, node))
 
 
 def quarantined(api):
@@ -62,3 +57,7 @@ def assert_only_reported(ns, action):
     assert job["metadata"]["generation"] == 1
     assert not condition(job, INTERRUPTED, None)
     assert_left_alone(ns, "Job", action)
+
+
+def _events_on(api, node):
+    return api.events(node.name, "default", reason="TriageSuspectNode")

@@ -60,7 +60,7 @@ def resumed_unmended(ns, name):
         ]
 
     ns.create(w.job(name, w.invalid_image(), labels=SUSPEND))
-    subprocess.run(resume_command(suspended(ns, name)), shell=True, check=True)
+    subprocess.run(resume_command(suspended(ns, name)), shell=True, check=True, stdout=subprocess.DEVNULL)
     yield
     suspended(ns, name)
     assert len(ns.events(name, reason="TriageSuspended")) == 2

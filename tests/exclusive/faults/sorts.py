@@ -91,7 +91,7 @@ def _fails_on_one_node(name, node):
 def _stuck_on_every_node(name):
     """One container runs, and ignores SIGTERM for its grace period, so that a Retry has to wait for it."""
     spec = w.beside(w.pod_spec(w.container("sleep 86400")), w.invalid_image())
-    return w.job(name, spec, labels=RETRY, backoffLimit=0)
+    return w.job(name, spec, labels=RETRY, backoffLimit=RETRIES - 1)  # which its retries must not use up
 
 
 SORTS = {

@@ -87,6 +87,8 @@ class Recorder:
         self._is_listed = False
         self._needs_list = asyncio.Event()
         self._until_listed: Recent[Episode, None] = Recent(_MOST_WAITING)
+        # A right may be missing for only a moment, so a record that is given up gets one more try at the next sweep.
+        self._to_try_again: Recent[Episode, None] = Recent(_MOST_WAITING)
 
     def save(self, episode: Episode, urgent: bool) -> None:
         if not self._is_on:
@@ -186,6 +188,8 @@ class Recorder:
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(max(1, min(_SWEEP_EVERY, self._settings.record_retention / 2).total_seconds()))
+            while self._to_try_again:
+                self.save(self._to_try_again.popitem(last=False)[0], urgent=True)
             if self._may_write():
                 self._queue_expired()
             elif self._until_listed or any(each.has_work for each in self._namespaces.values()):
@@ -221,6 +225,8 @@ class Recorder:
         elif episode := next(iter(namespace.urgent), None):
             if not await self._attempt(name, namespace, self._save_now(namespace, episode)):
                 namespace.urgent.pop(episode, None)
+                if not episode.was_given_up:
+                    episode.was_given_up, self._to_try_again[episode] = True, None
         elif namespace.expired:
             await self._attempt(name, namespace, records.expire(namespace.expired.pop()))
 

@@ -248,6 +248,17 @@ def test_without_a_right_on_records_all_else_works_and_few_requests_are_made(sim
     assert len(network.seen(asking(verb, "triagerecords"))) <= 12
 
 
+def test_a_record_that_is_forbidden_for_a_moment_is_written_within_a_minute(sim, ns, network):
+    sim.start(on(TYPO))
+    with network.forbid("triagerecords", "create"):
+        ended(ns, doom(ns), TYPO)
+        sim.run(5)
+    assert outcomes(ns) == []
+    sim.run(60)
+
+    assert outcomes(ns) == [("job/doomed", "Ended", "Over")]
+
+
 def test_a_full_quota_of_events_keeps_back_neither_the_record_nor_the_message(sim, ns, network):
     quota = network.forbid("events", "create")
     running = sim.start(on(TYPO))

@@ -19,6 +19,7 @@ class Episode:
     stored: Record | None = None  # as last read or written
     summed: RecordSpec | None = None  # what has been added for it to the sums of those that are left out
     told_before: bool = False  # an earlier controller sent its first notice, and may have left it out already
+    was_given_up: bool = False  # a write of its record has failed for good
     notice_names: tuple[str, ...] = ()
     last_left: Left | None = None  # how its last pod left it
     stuck: int = 0  # the pods and Jobs that have the fault now

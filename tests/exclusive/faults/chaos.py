@@ -5,7 +5,6 @@ import signal
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import count
 
 from testcluster import workloads
 from testcluster.waiting import wait_for
@@ -34,6 +33,7 @@ class Chaos:
         faults = {name: partial(_until_spent, make) for name, make in struck_by.items()} | {
             "lag": self._lag,
             "SIGKILL": self._kill,
+            "SIGKILL in a Retry or Suspend": partial(self._kill, _interrupting),
             "frozen leader": self._freeze,
             "rotated token": self._rotate_token,
             "no rights": self._deny,
@@ -49,23 +49,13 @@ class Chaos:
             struck(fault)
 
     @contextmanager
-    def _kill(self):
-        """The leader dies after any write, and its successor after one of a Retry or a Suspend."""
+    def _kill(self, write=bool):
         leader = self._leader()
-        [standby] = [each for each in self._replicas if each is not leader]
-        with (
-            self._kill_after(succeeded, leader),
-            self._kill_after(lambda each: not leader.running and succeeded(each) and _interrupting(each), standby),
-        ):
+        countdown = iter(range(self._random.randint(0, 3), -1, -1))
+        with self._proxy.after(lambda each: succeeded(each) and write(each) and not next(countdown), leader.kill):
             yield
-            wait_for("both kills", lambda: not (leader.running or standby.running))
-        leader.start(wait=False)
-        standby.start()
-        leader.wait_until_ready()
-
-    def _kill_after(self, when, replica):
-        countdown = count(self._random.randint(0, 3), -1)
-        return self._proxy.after(lambda each: when(each) and not next(countdown), replica.kill)
+            wait_for("the kill", lambda: not leader.running)
+        leader.start()
 
     @contextmanager
     def _freeze(self):

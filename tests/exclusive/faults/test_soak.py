@@ -32,10 +32,10 @@ from tests.exclusive.faults.lasting_faults import (
 )
 from tests.exclusive.faults.sorts import QUOTA, RETRY, SOAK_RULES, SORTS, sort_of, workload
 
-WAVE = 208  # 16 for each fault. The node holds about 240 pods.
+WAVE = 210  # 15 for each fault. The node holds about 240 pods.
 WAVE_SECONDS = 900
 # Whatever the seed, each of these faults meets each of these sorts.
-CRASHES = ("SIGKILL", "restart and compaction")
+CRASHES = ("SIGKILL in a Retry or Suspend", "restart and compaction")
 INTERRUPTED_SORTS = ["suspended", "everywhere", "unlucky"]
 
 

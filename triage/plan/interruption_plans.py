@@ -85,7 +85,7 @@ def with_retry_wait(plan: Plan) -> Plan:
 
 
 def is_retried(snapshot: Snapshot) -> bool:
-    return snapshot.pod is not None and snapshot.pod.finished and was_retried(snapshot.pod, snapshot.job)
+    return snapshot.pod is not None and not snapshot.pod.active and was_retried(snapshot.pod, snapshot.job)
 
 
 def told_in_time(plans: list[Plan], now: datetime) -> list[Plan]:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from triage.commands import resume_command
+from triage.diagnosis.causes import Category
 from triage.objects import Job, Node, Pod
 from triage.plan.interruptions import (
     ANNOTATIONS,
@@ -46,7 +47,8 @@ _GIVEN_UP_AFTER = timedelta(minutes=2)  # if it has stopped no pod by then
 
 
 def first_retry_step(snapshot: Snapshot, verdict: Verdict, rule: Rule, retry: Retry, pod: Pod, job: Job) -> Step:
-    entry = PastRetry(pod.metadata.uid, retry.nodes, verdict.time, retry.steering is not None, shares_retry(pod, job))
+    uids = pod.metadata.uid, *retry.answered
+    entry = PastRetry(uids, retry.nodes, verdict.time, retry.steering is not None, shares_retry(pod, job))
     number = retries_used(job) + (not entry.shared)
     away = f"node{'s' * (len(retry.nodes) > 1)} {listed(retry.nodes, 3)}"
     note = f"Retry {number} of {rule.retries}: the work runs again, away from {away}"
@@ -151,7 +153,9 @@ def _rest_of_replacement(snapshot: Snapshot, job: Job, state: Interruption, now:
         before = {ANNOTATIONS[Action.RETRY]: None, RETRIES: str(retries_used(job)) if state.retried else None}
         undo = Step(snapshot, verdict, job, Write.MERGE, patch=patch, annotations=before, optional=True)
         return _give_up(snapshot, job, state, now, undo)
-    steps = _until_stopped(snapshot, verdict, pods, now) or Remaining(after=[_close(snapshot, job, state)])
+    # Kubernetes stops an evicted pod by itself, and the others of a drain must be given back before they are gone.
+    stopping = [] if verdict.category == Category.DISRUPTION else pods
+    steps = _until_stopped(snapshot, verdict, stopping, now) or Remaining(after=[_close(snapshot, job, state)])
     return replace(steps, before=[_notice(snapshot, state)])
 
 

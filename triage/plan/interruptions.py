@@ -22,7 +22,7 @@ ANNOTATIONS = {Action.RETRY: "podtriage.io/retried", Action.SUSPEND: "podtriage.
 
 
 class PastRetry(Wire, frozen=True):
-    uid: str = ""  # of the pod at fault
+    uids: tuple[str, ...] = ()  # of the pod at fault, and unless it is whole of those that were given back with it
     nodes: tuple[str, ...] = ()  # that were blamed
     time: Time = EPOCH
     whole: bool = False  # all of the Job's pods were started again
@@ -101,8 +101,7 @@ def was_retried(pod: Pod, job: Job | None) -> bool:
         return False
     has_restarted = last.steering and job and last.has_begun_on(job)
     for each in (*last.retried, *([last.retry] if last.retry and has_restarted else ())):
-        had_failed = pod.finished and (each.whole or pod.spec.node_name in each.nodes) and pod.last_change <= each.time
-        if had_failed or each.uid == pod.metadata.uid:
+        if pod.metadata.uid in each.uids or (each.whole and not pod.active and pod.last_change <= each.time):
             return True
     return False
 

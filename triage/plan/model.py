@@ -53,6 +53,7 @@ class Retry(NamedTuple):
     nodes: tuple[str, ...] = ()  # that are blamed
     steering: Steering | None = None  # None where only the pod at fault is replaced
     refund: int = 0  # what is added to the backoffLimit
+    answered: tuple[str, ...] = ()  # the UIDs of other failed pods that a replacement answers too
     wait: Wait | None = None  # it is not yet known whether it can be done
 
 

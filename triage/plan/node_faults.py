@@ -55,7 +55,8 @@ def has_got_past(snapshot: Snapshot, diagnoses: Sequence[Diagnosis]) -> bool:
     if any(each.exit_code for each in diagnoses) or (snapshot.pod and snapshot.pod.status.phase == "Succeeded"):
         return True
     is_stopped = job is not None and (job.suspended or job.decided or verified_verdict(job) is not None)
-    return not (pod.finished or pod.deleting or verified_verdict(pod) or is_stopped)
+    is_evicted = pod.condition("DisruptionTarget") is not None
+    return not (pod.finished or pod.deleting or verified_verdict(pod) or is_stopped or is_evicted)
 
 
 def suspicion_behind(snapshot: Snapshot, diagnosis: Diagnosis) -> Suspicion | None:

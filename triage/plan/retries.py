@@ -17,6 +17,7 @@ from triage.plan.shared_faults import TOGETHER, siblings_of
 from triage.plan.steering import MOST_AVOIDED, is_closed_to, steering_for
 from triage.plan.unfinished import DELETED_WITHIN
 from triage.plurals import count
+from triage.policy.match import mismatch
 from triage.policy.model import Rule
 from triage.workloads import (
     Snapshot,
@@ -48,15 +49,18 @@ def retry_for(snapshot: Snapshot, diagnosis: Diagnosis, rule: Rule, now: datetim
     others = [each for each in pods if each.metadata.name != pod.metadata.name]
     if why := _may_be_running(pod, snapshot, now):
         return Obstacle(why)
-    found, siblings = node_of(pod, inventory), siblings_of(pod, diagnosis, job, others, now)
+
+    def matches(fault: Diagnosis) -> bool:
+        return not mismatch(rule, fault, snapshot)
+
+    found, siblings = node_of(pod, inventory), siblings_of(pod, diagnosis, job, others, matches, now)
     node, name = found if isinstance(found, Node) else None, pod.spec.node_name
     is_queued = queueing.workload or queueing.why_unseen
     why = "its queue would resume the Job" if is_queued else _why_not_suspended(snapshot, job, others, now)
     if why or siblings.at_work:
         if is_closed_to(pod, node):
-            return _with_refund(
-                Retry((name,)), job, [pod, *(each for each in siblings.failed if each.spec.node_name == name)]
-            )
+            here = [each for each in siblings.failed if each.spec.node_name == name]
+            return _with_refund(Retry((name,), answered=tuple(each.metadata.uid for each in here)), job, [pod, *here])
         if not why and diagnosis.category is Category.CONTAINER and now < diagnosis.since + TOGETHER:
             return Retry(wait=Wait("the Job's other pods may yet fail with it", diagnosis.since + TOGETHER))
         return Obstacle(f"{why or 'other pods of the Job are at work'}, and no taint keeps a new pod off node {name}")

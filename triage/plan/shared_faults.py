@@ -1,5 +1,6 @@
 """Which of a Job's other pods are at work, and which have the fault of the pod that is to be retried."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -15,13 +16,19 @@ from triage.workloads import Snapshot
 TOGETHER = timedelta(seconds=30)
 
 
+_Matches = Callable[[Diagnosis], bool]
+
+
 class Siblings(NamedTuple):
     at_work: bool
     failed: list[Pod]  # with the pod, or earlier on its node and in the same way; no retry has answered them
     nodes: tuple[str, ...]  # that are to blame, the likeliest first
 
 
-def siblings_of(pod: Pod, diagnosis: Diagnosis, job: Job, others: list[Pod], now: datetime) -> Siblings:
+def siblings_of(
+    pod: Pod, diagnosis: Diagnosis, job: Job, others: list[Pod], matches: _Matches, now: datetime
+) -> Siblings:
+    """`matches` says whether the rule that asks for the retry would match a sibling's fault too."""
     node = pod.spec.node_name
     lost = [each for each in others if _is_lost(each) and not was_retried(each, job)] if not pod.active else []
     together = [each for each in lost if each.last_change >= pod.last_change - TOGETHER]
@@ -29,11 +36,11 @@ def siblings_of(pod: Pod, diagnosis: Diagnosis, job: Job, others: list[Pod], now
     repeats = [each for each in earlier if each.spec.node_name == node and _failure(each) == _failure(pod)]
     alike, at_work = [], False
     for each in others:
-        if each.active and _has_fault(each, diagnosis, now):
+        if each.active and _has_fault(each, diagnosis, matches, now):
             alike.append(each)
         else:
             at_work |= each.active and each.has_started
-    at_fault = [pod, *together, *alike]
+    at_fault = [pod, *(each for each in together if _has_fault(each, diagnosis, matches, now)), *alike]
     if diagnosis.category is Category.CONTAINER:  # the other ranks exit because the first one has
         first = min(map(_exit_time, at_fault))
         at_fault = [each for each in at_fault if _exit_time(each) == first]
@@ -47,14 +54,18 @@ def _is_lost(pod: Pod) -> bool:
     return is_evicted or pod.status.phase == "Failed"
 
 
-def _has_fault(pod: Pod, diagnosis: Diagnosis, now: datetime) -> bool:
+def _has_fault(pod: Pod, diagnosis: Diagnosis, matches: _Matches, now: datetime) -> bool:
     """A stalled pod may yet be doing its work. The other pods' Events are not read, so their condition stands in."""
     if diagnosis.category is Category.STALLED:
         return False
-    if not pod.has_started:
+    if pod.active and not pod.has_started:
         return (written := pod.condition(DIAGNOSED)) is not None and written.reason == diagnosis.cause
-    found = ((each.cause, each.container) for each in diagnose(Snapshot(pod, {}), now))
-    return (diagnosis.cause, diagnosis.container) in found
+    present = (
+        each for each in diagnose(Snapshot(pod, {}), now) if not each.restarted or now - _exit_time(pod) <= TOGETHER
+    )
+    return any(
+        (each.cause, each.container) == (diagnosis.cause, diagnosis.container) and matches(each) for each in present
+    )
 
 
 def _failure(pod: Pod) -> tuple[object, ...]:

@@ -21,6 +21,7 @@ class Suspect(NamedTuple):
     since: datetime  # when it was found
     counted: tuple[Failure, ...]
     namespaces: frozenset[str]  # all that have a failure there, counted or not
+    lapses_at: datetime | None = None  # set once too few failures count, while the node's last pods have yet to start
 
     @property
     def confirmed_at(self) -> datetime:
@@ -50,6 +51,8 @@ class _Cause:
     def is_spread(self, nodes: int) -> bool:
         """Each further node takes a further namespace, so that one team's pods are never an outage."""
         most = _most_bad_nodes(nodes)
+        if len(self._own) >= _MANY_NAMESPACES and 2 * (len(self._shared) + self._other_nodes) > nodes > 0:
+            return True  # a few teams with large Jobs can fill a cluster
         return len(self._shared) > most or len(self._shared) + min(self._other_nodes, len(self._own)) > most + 1
 
     def follows_workload(self, failure: Failure) -> bool:
@@ -95,13 +98,15 @@ class SuspectNodes:
                 )
             elif last and now >= last.confirmed_at and any((node, each.cause) in recoveries for each in counted):
                 # The pods of a mended node start one by one, and the first must not lift the hold on the others.
-                self.suspects[node] = last._replace(counted=counted, namespaces=namespaces)
+                lapses_at = last.lapses_at or now + WINDOW
+                if now < lapses_at:
+                    self.suspects[node] = last._replace(counted=counted, namespaces=namespaces, lapses_at=lapses_at)
         self._settle(by_node, now)
 
     def next_change(self, now: datetime) -> datetime | None:
         """When time alone changes the answer."""
         times = [each.until + WINDOW for each in self._outages.values() if each.until]
-        times += [each.confirmed_at for each in self.suspects.values()]
+        times += [each.lapses_at or each.confirmed_at for each in self.suspects.values()]
         return min((time for time in times if time > now), default=None)
 
     def _note_outages(self, spread: set[str], now: datetime) -> None:

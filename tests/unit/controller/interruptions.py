@@ -36,6 +36,13 @@ def beside_a_worker(sim, ns, name="train", spec=None, **fields):
     return worker["metadata"]["name"]
 
 
+def mark_for_eviction(sim, ns, pod):
+    """Kubernetes does this just before it deletes the pod."""
+    target = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"}
+    status = {"conditions": [target | {"lastTransitionTime": sim.now.isoformat()}]}
+    ns.patch("Pod", pod["metadata"]["name"], {"status": status}, how="strategic", status=True)
+
+
 def queue(ns, job):
     """Create the Workload with which Kueue would admit the job, and return its name."""
     name = f"job-{job['metadata']['name']}-1a2b3"

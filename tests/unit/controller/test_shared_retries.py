@@ -13,6 +13,7 @@ from tests.unit.controller.interruptions import (
     add_bad_node,
     assert_not_interrupted,
     beside_a_worker,
+    mark_for_eviction,
     most_running_at_once,
     nodes_of,
     nodes_tried,
@@ -21,15 +22,18 @@ from tests.unit.controller.scenario import assert_still_running, name_of
 
 FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
 FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
+DISRUPTION = {"match": {"categories": ["Disruption"]}}
+ON_DISRUPTION = DISRUPTION | {"action": "Retry", "retries": 1}, DISRUPTION | {"action": "FailJob"}
+SLOW_TO_STOP = w.pod_spec(w.container("sleep 86400"), terminationGracePeriodSeconds=45)
 
 
 def pods_on(ns, node):
     return [pod for pod in ns.pods("train") if pod["spec"].get("nodeName") == node]
 
 
-def exit_with_cuda_error(sim, ns, pod):
+def fail(sim, ns, pod, message="CUDA error"):
     now = sim.now.isoformat()
-    state = {"terminated": {"exitCode": 1, "reason": "Error", "message": "CUDA error", "finishedAt": now}}
+    state = {"terminated": {"exitCode": 1, "reason": "Error", "message": message, "finishedAt": now}}
     status = {
         "phase": "Failed",
         "containerStatuses": [pod["status"]["containerStatuses"][0] | {"ready": False, "state": state}],
@@ -65,11 +69,11 @@ def test_a_rank_that_exits_waits_for_its_peer_and_only_the_first_ones_node_is_bl
     sim.run(60)
     [first], [peer] = pods_on(ns, "bad"), pods_on(ns, "good")
     sim.scheduler.placing.off()
-    exit_with_cuda_error(sim, ns, first)
+    fail(sim, ns, first)
     sim.run(2)
 
     if peer_fails:
-        exit_with_cuda_error(sim, ns, peer)
+        fail(sim, ns, peer)
         sim.scheduler.placing.on()
         sim.run(120)
         assert nodes_tried(sim, "train")[2:] == ["good", "good"]
@@ -108,7 +112,7 @@ def test_many_pods_on_one_closed_node_beside_a_worker(sim, ns, how):
     sim.run(10)
     ns.patch("Node", "bad", CORDON)
     for pod in pods_on(ns, "bad") if how == "exited" else ():
-        exit_with_cuda_error(sim, ns, pod)
+        fail(sim, ns, pod)
 
     sim.run(900)
 
@@ -151,20 +155,92 @@ def test_earlier_tries_on_the_same_node_are_given_back_with_it(sim, ns, has_work
     assert_one_retry(ns, 20)
 
 
-def test_an_evicted_pod_is_given_back_and_its_job_resumed_once_it_has_stopped(sim, ns):
-    sim.add_nodes("bad", "good")
-    match = {"categories": ["Disruption"]}
-    sim.start({"match": match, "action": "Retry"}, {"match": match, "action": "FailJob"})
-    ns.create(w.job("train", w.pod_spec(w.container("sleep 86400"), terminationGracePeriodSeconds=45), backoffLimit=1))
+@pytest.mark.parametrize(
+    ("message", "ago", "is_at_work"), [("lost", 5, True), ("CUDA error", 50, True), ("CUDA error", 5, False)]
+)
+def test_a_sibling_that_runs_again_after_an_exit(sim, ns, message, ago, is_at_work):
+    sim.add_nodes("bad", "good", "spare")
+    worker = beside_a_worker(sim, ns, spec=w.healthy() | {"restartPolicy": "OnFailure"}, backoffLimit=6)
     sim.run(60)
-    [pod] = ns.pods("train")
-    since = {"lastTransitionTime": sim.now.isoformat()}
-    target = {"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI"} | since
-    ns.patch("Pod", name_of(pod), {"status": {"conditions": [target]}}, status=True)
+    last = {"terminated": {"exitCode": 1, "reason": "Error", "message": message, "finishedAt": sim.now.isoformat()}}
+    again = {"restartCount": 1, "lastState": last, "state": {"running": {"startedAt": sim.now.isoformat()}}}
+    statuses = [ns.get("Pod", worker)["status"]["containerStatuses"][0] | again]
+    ns.patch("Pod", worker, {"status": {"containerStatuses": statuses}}, status=True)
+    sim.run(ago)
+    sim.start(RETRY_CUDA)
+
+    fail(sim, ns, *pods_on(ns, "bad"))
+    sim.run(60)
+
+    assert bool(ns.find("Pod", worker)) is is_at_work
+
+
+def test_a_sibling_that_has_failed_for_another_reason_does_not_take_the_blame(sim, ns):
+    sim.add_nodes("bad", "good", "spare")
+    sim.start(RETRY_CUDA)
+    beside_a_worker(sim, ns, backoffLimit=6)
+    sim.run(60)
+    sim.scheduler.placing.off()
+    fail(sim, ns, *pods_on(ns, "good"), message="no such file")
+    sim.run(8)
+
+    fail(sim, ns, *pods_on(ns, "bad"))
+
+    assert "away from node bad" in told(ns, "train", "TriageRetried")[0]
+
+
+def evict(sim, ns, pod):
+    mark_for_eviction(sim, ns, pod)
     ns.delete("Pod", name_of(pod))
 
+
+def test_an_evicted_pod_is_given_back_and_its_job_resumed_once_it_has_stopped(sim, ns):
+    sim.add_nodes("bad", "good")
+    sim.start(*ON_DISRUPTION)
+    ns.create(w.job("train", SLOW_TO_STOP, backoffLimit=1))
+    sim.run(60)
+
+    evict(sim, ns, *ns.pods("train"))
     sim.run(300)
 
     assert (nodes_tried(sim, "train"), most_running_at_once(sim, "train")) == (["bad", "good"], 1)
     assert condition(ns.get("Job", "train"), "Suspended", "False")
     assert_one_retry(ns, 1)
+
+
+@pytest.mark.parametrize("gap", [0, 1, 4])
+def test_a_drain_beside_a_worker_gives_each_pod_back_once(sim, ns, gap):
+    sim.add_nodes("bad", "good")
+    sim.start(*ON_DISRUPTION)
+    beside_a_worker(sim, ns, spec=SLOW_TO_STOP, completions=7, backoffLimit=10)
+    ns.patch("Job", "train", {"spec": {"parallelism": 7}})
+    sim.run(60)
+    ns.patch("Node", "bad", CORDON)
+
+    for pod in pods_on(ns, "bad"):
+        evict(sim, ns, pod)
+        sim.run(gap)
+    sim.run(300)
+
+    assert_one_retry(ns, 10)
+
+
+@pytest.mark.parametrize("has_worker", [True, False])
+def test_an_evicted_pod_that_is_never_removed_is_answered_once(sim, ns, has_worker):
+    add_bad_node(sim)
+    running = sim.start(*ON_DISRUPTION)
+    if has_worker:
+        beside_a_worker(sim, ns, backoffLimit=3)
+    else:
+        ns.create(w.job("train", w.healthy(), backoffLimit=3))
+    sim.run(20)
+    sim.kubelet.deletions.off()
+    ns.patch("Node", "bad", CORDON)
+
+    evict(sim, ns, *pods_on(ns, "bad"))
+    for _ in range(3):
+        sim.run(300)
+        running.restart()
+
+    assert len(told(ns, "train", "TriageRetried")) == 1
+    assert_one_retry(ns, 3)

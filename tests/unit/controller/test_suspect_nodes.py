@@ -18,6 +18,7 @@ from tests.unit.controller.broken_nodes import (
     suspects,
     wait_for_suspicion,
 )
+from tests.unit.controller.interruptions import RETRY, mark_for_eviction
 from tests.unit.controller.scenario import SECRET, name_of, on, records
 from tests.unit.simulation.kinds import SCOPE
 from tests.unit.simulation.requests import asking, writing
@@ -315,8 +316,24 @@ def test_a_pod_that_stays_stuck_on_a_mended_node_is_held_for_ten_more_minutes(si
 
     assert_left_alone(ns, "Job", "train")
     assert (suspects(running), held(running)) == (1, 1)
-    ns.wait_for_condition("Job", "train", "FailureTarget", timeout=60)
+    ns.wait_for_condition("Job", "train", "FailureTarget", timeout=120)
     assert suspects(running) == 0
+
+
+def test_the_eviction_of_a_stuck_pod_is_no_sign_that_the_node_works(sim):
+    running = sim.start(RETRY | {"after": "1m"})
+    for team in "abc":
+        sim.namespace(f"team-{team}").create(w.job("train", w.healthy()))
+    sim.run(150)
+    [late] = submit(sim, BAD, "d")
+    pod = diagnosed(late, "train", SANDBOX)
+
+    mark_for_eviction(sim, late, pod)
+    sim.run(1)
+    late.delete("Pod", name_of(pod))
+    sim.run(5)
+
+    assert suspects(running) == 1
 
 
 def test_a_deleted_node_is_no_longer_suspect(sim, ns):

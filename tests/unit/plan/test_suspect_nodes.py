@@ -129,6 +129,21 @@ def test_a_confirmed_suspicion_stays_while_some_pods_have_recovered_and_others_n
     assert ("bad" in judged((0, THREE_TEAMS), (time, failures(left), {recovery})).suspects) is stays
 
 
+def test_further_recoveries_do_not_keep_a_mended_node_suspect_beyond_ten_minutes():
+    def after(*times):
+        return judged((0, THREE_TEAMS), *((time, failures("b1"), {("bad", SANDBOX)}) for time in times))
+
+    assert after(20, 500).next_change(at(500)) == at(620)
+    assert (list(after(20, 500, 619).suspects), list(after(20, 500, 620).suspects)) == (["bad"], [])
+
+
+@pytest.mark.parametrize(("teams", "nodes", "is_outage"), [(3, 51, True), (3, 49, False), (2, 99, False)])
+def test_a_few_teams_large_jobs_on_over_half_of_the_nodes_are_an_outage(teams, nodes, is_outage):
+    large = [failure(f"{'xyz'[number % teams]}1", f"node-{number}") for number in range(nodes)]
+
+    assert list(judged((0, THREE_TEAMS + large)).suspects) == ([] if is_outage else ["bad"])
+
+
 def random_failures(dice, teams, count, nodes):
     def one():
         workload = f"{dice.choice(teams)}{dice.randrange(20)}"

@@ -55,7 +55,7 @@ def example_objects(given: Given, namespace: str, kinds: WorkloadKinds) -> tuple
 
 def _after_retries(number: int) -> Condition:
     verdict = Verdict(category="", cause="", rule="", action=Action.RETRY, time=EPOCH)
-    earlier = tuple(PastRetry(f"earlier-{each}", (f"earlier-node-{each}",)) for each in range(number))
+    earlier = tuple(PastRetry(nodes=(f"earlier-node-{each}",)) for each in range(number))
     return Interruption(verdict, retried=earlier).condition(under_way=False)
 
 

@@ -59,11 +59,13 @@ class SpareNode:
         self._wait_for_readiness("True", set())
 
     def restore(self) -> None:
-        """Make the node healthy and empty, with no cordon and no taint but its own."""
+        """Make the node healthy and empty, with no cordon, no device and no taint but its own."""
         self.mend_network()
         self.bring_back()
         wait_for(f"node {self.name} to be empty", self._remove_pods, dump=self._pods)
         wait_for(f"node {self.name} to take pods", self._remove_taints, dump=self._read)
+        if devices := dict.fromkeys(name for name in self._read()["status"]["capacity"] if "/" in name):
+            self._api.patch("Node", self.name, {"status": {"capacity": devices, "allocatable": devices}}, status=True)
 
     def try_lock(self) -> IO[str] | None:
         """An open file that reserves the node until it is closed, or None if someone else has reserved it."""

@@ -90,9 +90,12 @@ def test_restoring_leaves_a_node_healthy_empty_and_open(api, ns, spare_node):
     spare_node.break_network()
     taints = [*before["taints"], {"key": "example.com/bad", "effect": "NoSchedule"}]
     api.patch("Node", spare_node.name, {"spec": {"unschedulable": True, "taints": taints}})
+    api.patch("Node", spare_node.name, {"status": {"capacity": {"example.com/gpu": "1"}}}, status=True)
 
     spare_node.restore()
     assert not ns.pods()
     ns.create(workloads.pod("next", spare_node.place(workloads.succeeds())))
     ns.wait_for_phase("next", "Succeeded")
-    assert api.get("Node", spare_node.name)["spec"] == before
+    after = api.get("Node", spare_node.name)
+    assert after["spec"] == before
+    assert "example.com/gpu" not in after["status"]["capacity"]

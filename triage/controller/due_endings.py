@@ -15,8 +15,18 @@ from triage.controller.last_look import LOOK_AGAIN, LastLook, Work
 from triage.controller.workload_locks import TRY_AGAIN, WorkloadLocks, shared_ending
 from triage.kube.errors import ChangedError, KubeError, RefusedError
 from triage.objects import EPOCH, Job
-from triage.plan import PROOF_LASTS, Hold, Outcome, Plan, Verdict, first_step, first_to_end, is_held_up, is_stopping
-from triage.plan.proof import may_rest_on_silence
+from triage.plan import (
+    PROOF_LASTS,
+    Hold,
+    Outcome,
+    Plan,
+    Verdict,
+    first_step,
+    first_to_end,
+    is_held_up,
+    is_stopping,
+    may_rest_on_silence,
+)
 from triage.policy.model import Action
 from triage.recent import Recent
 from triage.telemetry.metrics import Metrics

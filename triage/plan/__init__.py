@@ -6,7 +6,7 @@ from triage.plan.joint_endings import ending_name
 from triage.plan.model import Hold, Outcome, Plan, RuleMatch
 from triage.plan.own_steps import first_target
 from triage.plan.planner import first_to_end, make_plans
-from triage.plan.proof import PROOF_LASTS
+from triage.plan.proof import PROOF_LASTS, may_rest_on_silence
 from triage.plan.protections import DEFAULT_NAMESPACES
 from triage.plan.relevance import failed_pod_expiry, job_needs_attention, looks_healthy, next_change, next_stall
 from triage.plan.step_model import Step, Write

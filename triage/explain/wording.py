@@ -55,13 +55,14 @@ def in_brief(entry: Entry, now: datetime) -> str:
     """For a table's cell."""
     due = entry.due_at
     when = f"in {span(due - now)}" if due and due > now else "due"
+    is_passed_over = entry.plans and entry.plans[0].obstacle
     words: dict[str, str] = {
         Outcome.END: f"{entry.effect} {when}",
         Outcome.REPORT: f"Report {when}",
         Outcome.SKIP: "Skip",
         Outcome.AUDIT: f"none (Audit: {entry.action} {when})",
         Outcome.HELD: "none (held)",
-        Outcome.PROTECTED: "none (protected)",
+        Outcome.PROTECTED: f"none (no {entry.action})" if is_passed_over else "none (protected)",
         ENDED: f"ended ({entry.effect})",
         SUSPENDED: "suspended",
     }

@@ -41,6 +41,7 @@ def test_it_names_the_rule_that_is_passed_over_and_why(sim, ns):
     assert pinned["passedOver"] == ["team/rule-1: Retry cannot be done: nodeName pins it to node bad"]
     assert pinned["passedOver"][0] in explained(sim, "job/pinned", flag)
     assert "They would retry 1 workload" in explained(sim, flag)
+    assert "none (no Retry)" in explained(sim, rules(RETRY))
 
 
 def test_it_tells_of_a_retry_once_the_job_has_completed(sim, ns):

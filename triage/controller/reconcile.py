@@ -28,6 +28,7 @@ from triage.plan import (
     RECHECK_FOR,
     Plan,
     Verdict,
+    lately_finished,
     looks_healthy,
     make_plans,
     next_change,
@@ -96,7 +97,7 @@ class Reconciler:
             self.note_fault(snapshot.namespace)
 
         times: list[datetime] = []
-        verdict = verdict_to_finish(snapshot.subject)
+        verdict = verdict_to_finish(snapshot.subject, now)
         if verdict and self.gate.leading() and not self.gate.dry_run:
             times = await self.endings.finish(snapshot, verdict)
         # An interruption may have been cut short before it began, and a plan must then take it up.
@@ -172,14 +173,14 @@ class Reconciler:
             return (not plans and looks_healthy(subject, now)) or self.store.expiry(subject, now) == now
         if verdict := verified_verdict(subject):
             return subject.finished and (self.gate.leading() or now > verdict.time + RECHECK_FOR)
-        if under_way(subject):
+        if under_way(subject) or (lately_finished(subject, now) and not self.gate.leading()):
             return False
         return subject.finished or not (plans or subject.condition(DIAGNOSED) or self.states[key].would_end)
 
     def _next_change(self, subject: Pod | Job, plans: list[Plan], now: datetime) -> datetime | None:
         """When time alone changes the diagnosis, or whether the key is worth keeping."""
         if isinstance(subject, Job):
-            return now + RECHECK_FOR if subject.finished else None
+            return now + RECHECK_FOR if subject.finished or lately_finished(subject, now) else None
         if not subject.finished:
             return next_change(subject, diagnosed=bool(plans), now=now)
         expiry = self.store.expiry(subject, now)

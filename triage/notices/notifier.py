@@ -49,6 +49,8 @@ class Notifier:
 
     async def _send_event(self, notice: Notice) -> bool:
         """The record and the message do not depend on the Event, except that one which is there shows a repeat."""
+        if notice.name in self._counted:  # only its Event is left to write
+            return await self._events.send(notice)
         try:
             is_new = await self._events.send(notice)
         except KubeError:

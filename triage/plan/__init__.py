@@ -1,7 +1,7 @@
 """Decides what happens to a pod or Job. It is pure, and `run`, Audit, `explain` and `test` all use it."""
 
 from triage.plan.conditions import wanted_conditions
-from triage.plan.interruptions import under_way, verdict_to_finish
+from triage.plan.interruptions import lately_finished, under_way, verdict_to_finish
 from triage.plan.joint_endings import ending_name
 from triage.plan.model import Hold, Outcome, Plan, RuleMatch
 from triage.plan.own_steps import first_target

@@ -17,6 +17,7 @@ from triage.plan.interruptions import (
     RETRIES,
     Interruption,
     PastRetry,
+    lately_finished,
     past_retries,
     retries_used,
     shares_retry,
@@ -83,11 +84,13 @@ def first_suspend_step(snapshot: Snapshot, verdict: Verdict, suspension: Suspens
 
 
 def remaining_interruption_steps(snapshot: Snapshot, verdict: Verdict, since: datetime, now: datetime) -> Remaining:
-    job, state = snapshot.job, under_way(snapshot.job)
+    job, state = snapshot.job, under_way(snapshot.job) or lately_finished(snapshot.job, now)
     if job is None or state is None or state.verdict != verdict:
         return Remaining()
     if snapshot.reads:
         return Remaining(reads=snapshot.reads)
+    if not under_way(job):
+        return Remaining([_notice(snapshot, state)])
     if verdict.action is Action.SUSPEND:
         return _rest_of_suspension(snapshot, job, state, since, now)
     if not state.has_begun_on(job):

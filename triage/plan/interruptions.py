@@ -5,6 +5,7 @@ copy. A condition cannot be written together with the spec, so the write that in
 annotation. Without that annotation the interruption has not begun.
 """
 
+from datetime import datetime
 from functools import lru_cache
 
 import msgspec
@@ -12,7 +13,7 @@ import msgspec
 from triage.objects import EPOCH, Condition, Job, Object, Pod, decode
 from triage.objects.meta import Time, Wire
 from triage.objects.times import timestamp
-from triage.plan.verdict import Verdict, verified_verdict
+from triage.plan.verdict import RECHECK_FOR, Verdict, verified_verdict
 from triage.policy.model import Action
 from triage.workloads import Snapshot
 
@@ -76,9 +77,16 @@ def last_interruption(job: Job | None) -> Interruption | None:
     return _read(finished.message) if finished else under_way(job)
 
 
-def verdict_to_finish(obj: Pod | Job) -> Verdict | None:
+def lately_finished(obj: Object | None, now: datetime) -> Interruption | None:
+    """One whose Event or record a new leader still makes up for, since the last may not have got to them."""
+    last = last_interruption(obj) if isinstance(obj, Job) and not under_way(obj) else None
+    return last if last and not last.void and now - last.verdict.time < RECHECK_FOR else None
+
+
+def verdict_to_finish(obj: Pod | Job, now: datetime) -> Verdict | None:
     """Of an ending, or else of an interruption."""
-    return verified_verdict(obj) or (found.verdict if (found := under_way(obj)) else None)
+    found = under_way(obj) or lately_finished(obj, now)
+    return verified_verdict(obj) or (found.verdict if found else None)
 
 
 def past_retries(job: Job | None) -> tuple[PastRetry, ...]:

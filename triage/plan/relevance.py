@@ -9,7 +9,7 @@ from triage.diagnosis.scheduling import QUEUED_AFTER
 from triage.diagnosis.stalls import may_stall, stalls_of
 from triage.diagnosis.stalls.terminating import may_outlast_deletion
 from triage.objects import Job, Pod
-from triage.plan.interruptions import under_way
+from triage.plan.interruptions import lately_finished, under_way
 from triage.plan.verdict import RECHECK_FOR, VERDICT_CONDITION, verified_verdict
 from triage.workloads import Snapshot
 
@@ -48,7 +48,7 @@ def failed_pod_expiry(pod: Pod, now: datetime) -> datetime:
 def job_needs_attention(job: Job, now: datetime) -> bool:
     if verdict := verified_verdict(job):
         return not job.finished or now - verdict.time < RECHECK_FOR
-    if under_way(job):
+    if under_way(job) or lately_finished(job, now):
         return True
     return not job.finished and job.condition(DIAGNOSED) is not None
 

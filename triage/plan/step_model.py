@@ -39,7 +39,7 @@ class Step(Struct, frozen=True):
     more_to_come: bool = False  # on the first step for a member of a gang: its own reconcile takes the last ones
     then: Sequence["Step"] = ()  # on the first step of an interruption: those that follow it at once or never
     begins: bool = False  # an interruption cannot begin without it, so a denial is an obstacle and not a hold-up
-    closes: bool = False  # the last step of an interruption, after which a notice that failed is not sent again
+    closes: bool = False  # the last step of an interruption, after which the next may take its place on the Job
     note: str = ""  # this and the next are for a notice
     resume: str = ""
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from triage.objects import Event, Node, Pod
 from triage.objects.evidence import Topic
+from triage.plan.interruptions import under_way
 from triage.plan.step_model import Remaining, Step, Write
 from triage.plan.stopping import mark_failed
 from triage.plan.verdict import Verdict
@@ -21,7 +22,7 @@ def is_stopping(snapshot: Snapshot, verdict: Verdict) -> bool:
     """Whether the ending waits only for pods to stop."""
     job, pod = snapshot.job, snapshot.pod
     if verdict.action.interrupts:  # it is no longer under way once they have
-        return True
+        return under_way(job) is not None
     if job and verdict.action is not Action.FAIL_POD:
         return job.decided and not job.finished and job.status.terminating > 0
     return pod is not None and not pod.finished

@@ -79,6 +79,13 @@ def assert_retried(sim, job, nodes, spare):
 each_scene = pytest.mark.parametrize("scene", [never_started, crash_loop, failed_pod, one_of_two, missing_secret])
 
 
+def assert_told_once(sim, ns, most_messages=1):
+    events = ns.events(reason="TriageRetried") + ns.events(reason="TriageSuspended")
+    assert [each["count"] for each in events] == [1]
+    assert [each["outcome"] for each in records(ns)] in (["Retried"], ["Suspended"])
+    assert sum(each in ("retried", "suspended") for each in results(*sim.controllers)) <= most_messages
+
+
 def play(sim, scene, aim, down_for=1):
     """`aim` gets the controller, and sets up the faults."""
     ns, running = sim.namespace("ml"), sim.start(*RULES)
@@ -96,10 +103,7 @@ def play(sim, scene, aim, down_for=1):
         sim.run(7)
         revive()
     check(ns.get("Job", "train"))
-    events = ns.events(reason="TriageRetried") + ns.events(reason="TriageSuspended")
-    assert [each["count"] for each in events] == [1]
-    assert [each["outcome"] for each in records(ns)] in (["Retried"], ["Suspended"])
-    assert sum(each in ("retried", "suspended") for each in results(*sim.controllers)) <= 1
+    assert_told_once(sim, ns)
     assert ns.get("Job", "parked")["spec"]["suspend"]
     return running
 
@@ -173,3 +177,27 @@ def test_a_fault_that_is_mended_after_a_crash_at_the_first_write_stops_no_pod(si
     completes(ns, "train", 600)
     assert nodes_tried(sim, "train") == ["bad"]
     assert_not_interrupted(ns, "train")
+
+
+@each_scene
+@pytest.mark.parametrize("lost", ["events", "triagerecords", "nothing"])
+@pytest.mark.parametrize("has_standby", [True, False])
+def test_the_next_leader_makes_up_for_an_event_or_a_record_and_adds_no_second(
+    sim, ns, network, scene, lost, has_standby
+):
+    running = sim.start(*RULES, leader_elect=has_standby)
+    sim.run(5)
+    if has_standby:
+        sim.start(*RULES, leader_elect=True)
+    with network.forbid(lost, "create"):
+        check = scene(sim, ns)
+        sim.wait_for("the last step", lambda: is_settled(ns.get("Job", "train")))
+        sim.run(120)
+        running.kill()
+
+    if not has_standby:
+        running.start()
+    sim.run(900)
+
+    check(ns.get("Job", "train"))
+    assert_told_once(sim, ns, most_messages=1 + (lost == "events"))  # only the Event shows that one was sent

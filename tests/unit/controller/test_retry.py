@@ -353,3 +353,19 @@ def test_a_quota_that_refuses_to_stop_the_pod_is_no_missing_right(sim, ns, netwo
     assert len(told(ns, "train", "TriageReport")) == 2
     job = settled(ns, "train")
     assert (retries(job), job["spec"]["backoffLimit"]) == (0, 50)
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_job_that_has_completed_after_its_retry_has_one_record_after_a_restart(sim, ns, network, is_recorded):
+    add_bad_node(sim)
+    running = sim.start(RETRY)
+    with network.forbid("nothing" if is_recorded else "triagerecords", "create"):
+        ns.create(w.job("train", w.succeeds()))
+        completes(ns, "train")
+        sim.run(120)
+        running.kill()
+
+    running.start()
+    sim.run(900)
+
+    assert outcomes(ns) == [("job/train", "Retried", "Recovered")]

@@ -147,7 +147,7 @@ class Executor:
                 failure = error
                 continue
             with suppress(ApiError):
-                if not (await self._take(rest, inventory) or first.more_to_come or first.verdict.action.interrupts):
+                if not (await self._take(rest, inventory) or first.more_to_come):
                     self._done[_key(first.snapshot.subject, first.verdict)] = _done(first.verdict)
         return failure
 

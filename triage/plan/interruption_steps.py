@@ -17,6 +17,7 @@ from triage.plan.interruptions import (
     RETRIES,
     Interruption,
     PastRetry,
+    blamed_nodes,
     lately_finished,
     past_retries,
     retries_used,
@@ -137,7 +138,7 @@ def _rest_of_restart(snapshot: Snapshot, job: Job, state: Interruption, now: dat
         return Remaining(told, after=[_unfinished(snapshot, state, why), close])
     if waiting := _until_suspended(snapshot, job, verdict, now):
         return replace(waiting, before=told)
-    earlier, resume = {node for each in state.retried for node in each.nodes}, {"suspend": False}
+    earlier, resume = blamed_nodes(job), {"suspend": False}
     template = {"template": steered_template(job, state.steering, earlier)} if state.steering else {}
     unsteered = Step(snapshot, verdict, job, Write.MERGE, patch={"spec": resume})
     why = f"the Job's node affinity may not be changed, so it may run on node {verdict.node} again"
@@ -206,7 +207,8 @@ def _until_stopped(snapshot: Snapshot, verdict: Verdict, pods: list[Pod], now: d
         return None
     steps = steps_for_stopping(snapshot, verdict, pods, now)
     if steps.reads or steps.members or not steps.unfinished:
-        return replace(steps, until=None if steps.reads else _next_look(verdict, now))
+        members = [[replace(first, more_to_come=True), *rest] for first, *rest in steps.members]
+        return replace(steps, members=members, until=None if steps.reads else _next_look(verdict, now))
     # A kubelet that answers has heard of the deletion by now, and starts nothing of a pod that it cannot remove.
     if all(pod.deleting and not pod.has_started and is_overdue(pod, verdict, now) for pod in pods):
         if reads := tuple(read for pod in pods for read in node_reads(pod, snapshot.inventory)):
@@ -223,11 +225,9 @@ def _clear_start_time(snapshot: Snapshot, job: Job, verdict: Verdict) -> list[St
 
 
 def _close(snapshot: Snapshot, job: Job, state: Interruption) -> Step:
-    verdict = state.verdict
-    state = replace(
-        state, retry=None, retried=state.retried + ((state.retry,) if state.retry and not state.void else ())
-    )
-    return Step(snapshot, verdict, job, conditions=[state.condition(under_way=False)], closes=True)
+    done = (state.retry,) if state.retry and not state.void else ()
+    closed = replace(state, retry=None, retried=state.retried + done)
+    return Step(snapshot, state.verdict, job, conditions=[closed.condition(under_way=False)], closes=True)
 
 
 def _notice(snapshot: Snapshot, state: Interruption) -> Step:

@@ -2,7 +2,7 @@
 
 All that a controller needs to finish one, and the count of retries, is in a condition, which users cannot write or
 copy. A condition cannot be written together with the spec, so the write that interrupts the workload carries an
-annotation. Without that annotation the interruption has not begun.
+annotation. Until that has been seen, the interruption has not begun.
 """
 
 from datetime import datetime
@@ -91,6 +91,11 @@ def verdict_to_finish(obj: Pod | Job, now: datetime) -> Verdict | None:
 
 def past_retries(job: Job | None) -> tuple[PastRetry, ...]:
     return found.retried if (found := last_interruption(job)) else ()
+
+
+def blamed_nodes(job: Job) -> list[str]:
+    """Those of its finished retries, the oldest first."""
+    return [node for each in past_retries(job) for node in each.nodes]
 
 
 def retries_used(job: Job) -> int:

@@ -10,7 +10,7 @@ from triage.diagnosis.causes import Category
 from triage.diagnosis.episodes import Obstacle
 from triage.diagnosis.model import Diagnosis
 from triage.objects import Job, Node, Pod
-from triage.plan.interruptions import past_retries, retries_used, shares_retry
+from triage.plan.interruptions import blamed_nodes, retries_used, shares_retry
 from triage.plan.model import Retry, Unread, Wait
 from triage.plan.pod_failure_policy import failure_action
 from triage.plan.shared_faults import TOGETHER, siblings_of
@@ -64,8 +64,8 @@ def retry_for(snapshot: Snapshot, diagnosis: Diagnosis, rule: Rule, now: datetim
         if not why and diagnosis.category is Category.CONTAINER and now < diagnosis.since + TOGETHER:
             return Retry(wait=Wait("the Job's other pods may yet fail with it", diagnosis.since + TOGETHER))
         return Obstacle(f"{why or 'other pods of the Job are at work'}, and no taint keeps a new pod off node {name}")
-    blamed, earlier = siblings.nodes[:MOST_AVOIDED], [node for each in past_retries(job) for node in each.nodes]
-    if (steering := steering_for(pod, job, node, blamed, earlier, inventory, now)) is None:
+    blamed = siblings.nodes[:MOST_AVOIDED]
+    if (steering := steering_for(pod, job, node, blamed, blamed_nodes(job), inventory, now)) is None:
         return Obstacle(f"no node but {blamed[0]} could take the pod")
     # A suspended Job does not count the pods that it deletes.
     return _with_refund(Retry(blamed, steering), job, [] if pod.active else [pod, *siblings.failed])

@@ -13,6 +13,8 @@ from tests.unit.simulation.storage import is_finished
 
 RETRY = {"match": BAD_NODE, "action": "Retry", "after": "30s"}
 RETRY_CUDA = {"match": CUDA, "action": "Retry"}
+FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
+FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
 SUSPEND = on(SECRET, "Suspend", after="30s")
 CORDON = {"spec": {"taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}}
 

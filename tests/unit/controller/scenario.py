@@ -1,6 +1,5 @@
 """Rules and readers that the tests of the whole controller share."""
 
-import itertools
 from datetime import datetime
 from pathlib import Path
 
@@ -102,12 +101,6 @@ def steps(network):
 
 def writing_of(mark, resource=None):
     return lambda each: each.write and f'"{mark}"'.encode() in each.body and resource in (None, each.resource)
-
-
-def nth(number, when):
-    """Picks the request of this number among those that `when` picks."""
-    counter = itertools.count(1)
-    return lambda request: when(request) and next(counter) == number
 
 
 def deny_deadlines(network):

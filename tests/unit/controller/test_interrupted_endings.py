@@ -11,12 +11,12 @@ from testcluster import workloads as w
 from testcluster.api import condition
 from tests.e2e.faults.checks import assert_no_step_repeated, succeeded
 from tests.e2e.outcomes import verdict
+from tests.unit.controller.each_write import at_each_write
 from tests.unit.controller.scenario import (
     TYPO,
     announced,
     assert_never_touched,
     endings,
-    nth,
     on,
     on_exit,
     records,
@@ -24,9 +24,7 @@ from tests.unit.controller.scenario import (
     told,
 )
 from tests.unit.simulation import builders as b
-from tests.unit.simulation.fixtures import SEED
 from tests.unit.simulation.requests import writing
-from tests.unit.simulation.world import simulated
 
 WITH_LOGS = b.with_helper(w.exits(42))
 
@@ -147,20 +145,15 @@ each_scene = pytest.mark.parametrize("scene", SCENES.values(), ids=SCENES)
 
 
 def interrupt_each_write(scene, interrupt, check):
-    """Run the scene once for each of its writes. `interrupt` aims a fault at the write of that number."""
-    for number in itertools.count(1):
-        with simulated(SEED) as sim:
-            try:
-                ns, running = scene.begin(sim)
-                interrupt(sim, running, number)
-                play(sim, ns, running, scene, down_for=5)
-                check(running)
-            except AssertionError as error:
-                error.add_note(f"The fault was aimed at write {number}.")
-                raise
-            if number >= len(sim.network.seen(succeeded)):
-                assert number > 1
-                return
+    """`interrupt` aims a fault at the write that it is given a test for."""
+
+    def run(sim, write):
+        ns, running = scene.begin(sim)
+        interrupt(sim, running, write)
+        play(sim, ns, running, scene, down_for=5)
+        check(running)
+
+    at_each_write(run, more_than=1)
 
 
 def play(sim, ns, running, scene, down_for):
@@ -179,8 +172,8 @@ def play(sim, ns, running, scene, down_for):
 
 @each_scene
 def test_after_a_crash_at_any_write_the_next_controller_finishes_the_ending(scene):
-    def crash(sim, running, number):
-        sim.network.after(nth(number, succeeded), running.kill)
+    def crash(sim, running, write):
+        sim.network.after(write, running.kill)
 
     def check(running):
         assert len(running.logs(event="ended")) <= 1  # a crash can lose the count
@@ -190,8 +183,8 @@ def test_after_a_crash_at_any_write_the_next_controller_finishes_the_ending(scen
 
 @each_scene
 def test_when_the_answer_to_any_write_is_lost_the_ending_is_finished_and_counted_once(scene):
-    def lose(sim, _, number):
-        sim.network.lose_answer(nth(number, succeeded))
+    def lose(sim, _, write):
+        sim.network.lose_answer(write)
 
     def check(running):
         assert endings(running) == 1

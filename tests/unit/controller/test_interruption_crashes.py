@@ -10,6 +10,7 @@ from testcluster.api import condition
 from tests.e2e.faults.checks import succeeded
 from tests.e2e.interruptions import INTERRUPTED, is_settled, resume_command, retries
 from tests.e2e.outcomes import completes
+from tests.unit.controller.each_write import at_each_write
 from tests.unit.controller.interruptions import (
     CORDON,
     RETRY,
@@ -21,10 +22,8 @@ from tests.unit.controller.interruptions import (
     most_running_at_once,
     nodes_tried,
 )
-from tests.unit.controller.scenario import assert_still_running, nth, records, results
-from tests.unit.simulation.fixtures import SEED
+from tests.unit.controller.scenario import assert_still_running, records, results
 from tests.unit.simulation.requests import writing
-from tests.unit.simulation.world import simulated
 
 RULES = RETRY, RETRY_CUDA, SUSPEND
 
@@ -108,23 +107,12 @@ def play(sim, scene, aim, down_for=1):
     return running
 
 
-def at_each_write(run):
-    """Call `run` with a new simulation and a test that picks one write, for each write in turn."""
-    for number in itertools.count(1):
-        with simulated(SEED) as sim:
-            try:
-                run(sim, nth(number, succeeded))
-            except AssertionError as error:
-                error.add_note(f"The fault was aimed at write {number}.")
-                raise
-            if number >= len(sim.network.seen(succeeded)):
-                assert number > 3
-                return
-
-
 @each_scene
 def test_after_a_crash_at_any_write_the_next_controller_finishes_it(scene):
-    at_each_write(lambda sim, write: play(sim, scene, lambda running: sim.network.after(write, running.kill)))
+    def run(sim, write):
+        play(sim, scene, lambda running: sim.network.after(write, running.kill))
+
+    at_each_write(run, more_than=3)
 
 
 @each_scene
@@ -133,7 +121,7 @@ def test_when_the_answer_to_any_write_is_lost_it_is_finished_and_counted_once(sc
         running = play(sim, scene, lambda _: sim.network.lose_answer(write))
         assert sum(running.metric("triage_actions_total", result=each) for each in ("retried", "suspended")) == 1
 
-    at_each_write(run)
+    at_each_write(run, more_than=3)
 
 
 @each_scene

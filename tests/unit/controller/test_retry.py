@@ -5,10 +5,12 @@ import pytest
 from testcluster import workloads as w
 from testcluster.api import condition
 from testcluster.controller import policy
-from tests.e2e.interruptions import BAD_NODE, CUDA, retries, told
+from tests.e2e.interruptions import BAD_NODE, retries, told
 from tests.e2e.outcomes import assert_left_alone, completes, diagnosed, ended, only_pod
 from tests.unit.controller.interruptions import (
     CORDON,
+    FAIL,
+    FAIL_CUDA,
     RETRY,
     RETRY_CUDA,
     add_bad_node,
@@ -28,8 +30,6 @@ from tests.unit.simulation.requests import asking
 from triage.objects import Job, convert
 from triage.plan.relevance import job_needs_attention
 
-FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
-FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
 REPORT = {"match": BAD_NODE, "action": "Report", "after": "30s"}
 
 

@@ -4,10 +4,12 @@ import pytest
 
 from testcluster import workloads as w
 from testcluster.api import condition
-from tests.e2e.interruptions import BAD_NODE, CUDA, retries, told
+from tests.e2e.interruptions import retries, told
 from tests.e2e.outcomes import completes, ended
 from tests.unit.controller.interruptions import (
     CORDON,
+    FAIL,
+    FAIL_CUDA,
     RETRY,
     RETRY_CUDA,
     add_bad_node,
@@ -20,8 +22,6 @@ from tests.unit.controller.interruptions import (
 )
 from tests.unit.controller.scenario import assert_still_running, name_of
 
-FAIL = {"match": BAD_NODE, "action": "FailJob", "after": "6m"}
-FAIL_CUDA = {"match": CUDA, "action": "FailJob"}
 DISRUPTION = {"match": {"categories": ["Disruption"]}}
 ON_DISRUPTION = DISRUPTION | {"action": "Retry", "retries": 1}, DISRUPTION | {"action": "FailJob"}
 SLOW_TO_STOP = w.pod_spec(w.container("sleep 86400"), terminationGracePeriodSeconds=45)

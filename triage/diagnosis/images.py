@@ -1,11 +1,10 @@
 """Which of a pod's images a diagnosis is about."""
 
 from triage.diagnosis.containers import IMAGE_REASONS
+from triage.diagnosis.messages.classifier import NAME_LIMIT
 from triage.diagnosis.model import Diagnosis
 from triage.objects.pod import PodSpec
 from triage.text import printable
-
-_SUBJECT_LIMIT = 253  # A diagnosis keeps this much of an image's name.
 
 
 def images_at_fault(diagnosis: Diagnosis, spec: PodSpec) -> tuple[str, ...]:
@@ -13,7 +12,7 @@ def images_at_fault(diagnosis: Diagnosis, spec: PodSpec) -> tuple[str, ...]:
     volumes = tuple(each.image.reference for each in spec.volumes if each.image)
     if diagnosis.reason in IMAGE_REASONS:  # A volume's failed pull shows on each container that mounts it.
         for reference in volumes:
-            if printable(reference, _SUBJECT_LIMIT) == diagnosis.subject:
+            if printable(reference, NAME_LIMIT) == diagnosis.subject:
                 return (reference,)
     containers = spec.containers + spec.init_containers
     for container in containers + spec.ephemeral_containers:

@@ -11,16 +11,16 @@ from triage.diagnosis.messages.tables import TABLES
 from triage.diagnosis.messages.tables.entry import UNKNOWN, Entry
 from triage.text import printable
 
-_NAME_LIMIT = 253
+NAME_LIMIT = 253
 
 
 @lru_cache(maxsize=2048)
 def classify(stage: Stage, reason: str, message: str, names: Names) -> Classification:
     """Return what Kubernetes' `reason` and `message` mean at this stage of a pod's life."""
     entry, found = lookup(stage, reason, message)
-    found = {field: printable(value, _NAME_LIMIT) or '""' for field, value in found.items()}
+    found = {field: printable(value, NAME_LIMIT) or '""' for field, value in found.items()}
     if stage is Stage.IMAGE:
-        found["image"] = subject = printable(names.image, _NAME_LIMIT) or found.get("image", "")
+        found["image"] = subject = printable(names.image, NAME_LIMIT) or found.get("image", "")
     else:
         subject = "/".join(found[field] for field in ("name", "key") if field in found) or found.get("volume", "")
     cause = entry.cause or _as_cause(reason)
@@ -31,7 +31,7 @@ def classify(stage: Stage, reason: str, message: str, names: Names) -> Classific
 
 def classification(cause: str, names: Names, subject: str = "") -> Classification:
     """Classify a cause that shows in an object's structure rather than in a message."""
-    subject = printable(subject, _NAME_LIMIT)
+    subject = printable(subject, NAME_LIMIT)
     fixes = FIXES if subject else FIXES | FIXES_WITHOUT_SUBJECT
     fix = render(fixes.get(cause, UNKNOWN_FIX), names, subject, {})
     return Classification(CATEGORY_OF.get(cause, Category.UNKNOWN), _as_cause(cause), fix, subject)
